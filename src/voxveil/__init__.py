@@ -1,0 +1,1 @@
+"""Hide who is speaking, keep what is said, and measure what still leaks."""

@@ -1,0 +1,25 @@
+"""The exceptions that voxveil raises on purpose. Each message is one line, fit to show a user."""
+
+
+class VoxveilError(Exception):
+    """The root of all of them."""
+
+
+class UsageError(VoxveilError, ValueError):
+    """The call is wrong, and nothing was done."""
+
+
+class InputError(VoxveilError):
+    """A file cannot be read or is past a limit."""
+
+
+class OutputError(VoxveilError):
+    """A file cannot be written."""
+
+
+class LeakError(VoxveilError):
+    """Some of the input was found in the output, which was therefore discarded."""
+
+
+class ModelError(VoxveilError):
+    """A pretrained model is missing or damaged."""

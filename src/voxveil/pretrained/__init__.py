@@ -1,0 +1,1 @@
+"""Pretrained models: pinned files, and one thin wrapper a model."""

@@ -1,0 +1,96 @@
+"""Write ONNX graphs from NumPy weights, so that neither export nor inference needs PyTorch."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import ArrayLike, NDArray
+from onnx import helper, numpy_helper
+
+Operand = str | ArrayLike
+"""The name of a tensor in the graph, or a constant."""
+
+# Seven bits: on processors without VNNI, products with full 8-bit weights overflow.
+_WEIGHT_RANGE = 63
+_RUNTIME_OPS = {"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention"}
+
+
+class Graph:
+    """A graph under construction. Sequences are laid out as (1, frames, channels)."""
+
+    def __init__(self, weights: Mapping[str, NDArray[Any]], *, quantize: bool) -> None:
+        self.weights = weights
+        self._quantize = quantize
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[onnx.TensorProto] = []
+
+    def op(self, kind: str, *operands: Operand, **attributes: Any) -> str:
+        """Add one operator and return the name of its result."""
+        name = f"{kind}_{len(self._nodes)}"
+        domain = "com.microsoft" if kind in _RUNTIME_OPS else ""
+        inputs = [self._name(operand) for operand in operands]
+        self._nodes.append(helper.make_node(kind, inputs, [name], domain=domain, **attributes))
+        return name
+
+    def affine(self, x: str, weight: NDArray[Any], bias: NDArray[Any] | None) -> str:
+        """Return ``x @ weight.T + bias``."""
+        weight = weight.astype(np.float32).T
+        bias = np.zeros(weight.shape[1], np.float32) if bias is None else bias.astype(np.float32)
+        if not self._quantize:
+            return self.op("Add", self.op("MatMul", x, weight), bias)
+        step = np.abs(weight).max(axis=0).clip(min=1e-12) / _WEIGHT_RANGE
+        integers = np.rint(weight / step).astype(np.int8)
+        return self.op("DynamicQuantizeMatMul", x, integers, step, "", bias)
+
+    def linear(self, x: str, layer: str) -> str:
+        """Apply the stored linear layer."""
+        return self.affine(x, self.weights[f"{layer}.weight"], self.weights.get(f"{layer}.bias"))
+
+    def norm(self, x: str, layer: str) -> str:
+        """Apply the stored layer normalization."""
+        return self.op("LayerNormalization", x, *self._parameters(layer), epsilon=1e-5)
+
+    def conv(self, x: str, layer: str, *, stride: int = 1, groups: int = 1) -> str:
+        """Apply the stored convolution in floating point, padded to keep the length."""
+        weight, bias = self._parameters(layer)
+        pads = [weight.shape[2] // 2] * 2
+        x = self.op("Conv", self.swap(x), weight, bias, pads=pads, strides=[stride], group=groups)
+        return self.swap(x)
+
+    def attention(self, x: str, layer: str, heads: int) -> str:
+        """Apply the stored self-attention."""
+        projections = [self.linear(x, f"{layer}.{part}_proj") for part in "qkv"]
+        mixed = self.op("MultiHeadAttention", *projections, num_heads=heads)
+        return self.linear(mixed, f"{layer}.out_proj")
+
+    def swap(self, x: str) -> str:
+        """Exchange frames and channels."""
+        return self.op("Transpose", x, perm=[0, 2, 1])
+
+    def model(self, inputs: Mapping[str, int], outputs: Mapping[str, str]) -> onnx.ModelProto:
+        """Finish the graph. `inputs` gives each input's rank, `outputs` each result's tensor."""
+        names = [helper.make_node("Identity", [tensor], [name]) for name, tensor in outputs.items()]
+        graph = helper.make_graph(
+            self._nodes + names,
+            "voxveil",
+            [_declare(name, [None] * rank) for name, rank in inputs.items()],
+            [_declare(name, None) for name in outputs],
+            self._constants,
+        )
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=8)
+
+    def _parameters(self, layer: str) -> list[NDArray[np.float32]]:
+        return [self.weights[f"{layer}.{part}"].astype(np.float32) for part in ("weight", "bias")]
+
+    def _name(self, operand: Operand) -> str:
+        if isinstance(operand, str):
+            return operand
+        name = f"constant_{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(np.asarray(operand), name))
+        return name
+
+
+def _declare(name: str, shape: Sequence[None] | None) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)

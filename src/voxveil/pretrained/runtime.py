@@ -1,0 +1,39 @@
+"""Build an ONNX graph at its first use, keep it, and open it."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import onnxruntime
+
+from voxveil.errors import ModelError
+from voxveil.pretrained.hub import models_folder
+from voxveil.storage import atomic
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+Session = onnxruntime.InferenceSession
+
+
+def built(name: str, build: Callable[[], "ModelProto"]) -> Path:
+    """Return the kept graph. Its `name` must change whenever `build` does."""
+    path = models_folder() / "graphs" / f"{name}.onnx"
+    if not path.exists():
+        content = build().SerializeToString()
+        with atomic(path) as temporary:
+            temporary.write_bytes(content)
+    return path
+
+
+def open_session(path: Path) -> Session:
+    """Open a graph that runs on the calling thread alone. Many threads may share it."""
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.enable_mem_pattern = False  # Lengths differ from call to call.
+    options.log_severity_level = 4
+    try:
+        return Session(path, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # The runtime's exceptions have no narrower common base.
+        raise ModelError(f"{path}: is not a usable ONNX model; delete or replace it") from error

@@ -1,0 +1,32 @@
+"""Atomic writes."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from voxveil.errors import OutputError
+
+
+@contextmanager
+def atomic(path: Path, *, replace: bool = True, mode: int = 0o666) -> Iterator[Path]:
+    """Give a temporary path to write to, which becomes `path` only if the block succeeds.
+
+    Without `replace`, a file that exists by then is left alone and the write fails.
+    """
+    temporary = path.with_name(f".voxveil-{secrets.token_hex(8)}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        temporary.touch(mode, exist_ok=False)
+        try:
+            yield temporary
+            with temporary.open("r+b") as written:
+                os.fsync(written.fileno())
+            if not replace and os.path.lexists(path):
+                raise OutputError(f"{path}: exists already")
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
+    except OSError as error:
+        raise OutputError(f"{path}: cannot be written ({error.strerror})") from error
