@@ -3,6 +3,7 @@
 import numpy as np
 import soxr
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from voxveil.dsp import Floats
 
@@ -30,3 +31,19 @@ def hann(size: int) -> Floats:
 def frames(audio: Floats, size: int, hop: int) -> Floats:
     """View the signal as overlapping rows, row `i` centred on sample ``i * hop``."""
     return sliding_window_view(np.pad(audio, size // 2, mode="reflect"), size)[::hop]
+
+
+def ramp(size: int) -> Floats:
+    """Rise smoothly from 0 to 1. A ramp and its mirror image add up to 1."""
+    return np.square(np.sin(np.pi / 2 * (np.arange(size, dtype=np.float32) + 0.5) / max(size, 1)))
+
+
+def runs(marked: NDArray[np.bool_]) -> list[tuple[int, int]]:
+    """Return where each run of true values starts and ends."""
+    edges = np.flatnonzero(np.diff(marked, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def fast_size(least: int) -> int:
+    """Return a size of at least `least` for which the FFT is quick."""
+    return min(odd << ((least - 1) // odd).bit_length() for odd in (1, 3, 5, 9, 15))

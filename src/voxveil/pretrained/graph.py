@@ -13,6 +13,7 @@ Operand = str | ArrayLike
 
 # Seven bits: on processors without VNNI, products with full 8-bit weights overflow.
 _WEIGHT_RANGE = 63
+_END = 2**62
 _RUNTIME_OPS = {"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention"}
 
 
@@ -21,7 +22,7 @@ class Graph:
 
     def __init__(self, weights: Mapping[str, NDArray[Any]], *, quantize: bool) -> None:
         self.weights = weights
-        self._quantize = quantize
+        self.quantize = quantize
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
 
@@ -37,7 +38,7 @@ class Graph:
         """Return ``x @ weight.T + bias``."""
         weight = weight.astype(np.float32).T
         bias = np.zeros(weight.shape[1], np.float32) if bias is None else bias.astype(np.float32)
-        if not self._quantize:
+        if not self.quantize:
             return self.op("Add", self.op("MatMul", x, weight), bias)
         step = np.abs(weight).max(axis=0).clip(min=1e-12) / _WEIGHT_RANGE
         integers = np.rint(weight / step).astype(np.int8)
@@ -58,11 +59,29 @@ class Graph:
         x = self.op("Conv", self.swap(x), weight, bias, pads=pads, strides=[stride], group=groups)
         return self.swap(x)
 
+    def dense_conv(self, x: str, layer: str) -> str:
+        """Apply the stored convolution as one matrix product, which suits wide layers."""
+        weight, bias = self._parameters(layer)
+        size = weight.shape[2]
+        if size > 1:
+            x = self.op("Pad", x, np.array([0, size // 2, 0] * 2))
+            shifts = (self.part(x, tap, tap + 1 - size or _END, axis=1) for tap in range(size))
+            x = self.op("Concat", *shifts, axis=2)
+        return self.affine(x, weight.transpose(0, 2, 1).reshape(len(weight), -1), bias)
+
     def attention(self, x: str, layer: str, heads: int) -> str:
         """Apply the stored self-attention."""
         projections = [self.linear(x, f"{layer}.{part}_proj") for part in "qkv"]
         mixed = self.op("MultiHeadAttention", *projections, num_heads=heads)
         return self.linear(mixed, f"{layer}.out_proj")
+
+    def part(self, x: str, start: int, end: int, *, axis: int) -> str:
+        """Take a slice."""
+        return self.op("Slice", x, *np.array([[start], [end], [axis]]))
+
+    def halves(self, x: str, channels: int) -> list[str]:
+        """Split the channels in two."""
+        return [self.part(x, start, start + channels // 2, axis=2) for start in (0, channels // 2)]
 
     def swap(self, x: str) -> str:
         """Exchange frames and channels."""

@@ -1,6 +1,7 @@
 """Build an ONNX graph at its first use, keep it, and open it."""
 
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,12 +29,23 @@ def built(name: str, build: Callable[[], "ModelProto"]) -> Path:
 
 def open_session(path: Path) -> Session:
     """Open a graph that runs on the calling thread alone. Many threads may share it."""
-    onnxruntime.disable_telemetry_events()
+    _set_up()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # Lengths differ from call to call.
+    options.add_session_config_entry("session.use_env_allocators", "1")
     options.log_severity_level = 4
     try:
         return Session(path, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # The runtime's exceptions have no narrower common base.
         raise ModelError(f"{path}: is not a usable ONNX model; delete or replace it") from error
+
+
+@cache
+def _set_up() -> None:
+    """Give all graphs one pool of working memory. Each would otherwise keep its own peak."""
+    onnxruntime.disable_telemetry_events()
+    memory = onnxruntime.OrtMemoryInfo(
+        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    )
+    onnxruntime.create_and_register_allocator(memory, onnxruntime.OrtArenaCfg({}))

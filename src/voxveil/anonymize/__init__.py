@@ -1,0 +1,1 @@
+"""The engine that every method runs in: channels, chunks, seams and the leak guard."""

@@ -1,0 +1,82 @@
+"""Cut a stream of samples at its quietest moments, and join the converted pieces."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from voxveil.dsp import Floats
+from voxveil.dsp.signal import ramp
+
+# All in seconds.
+_SHORTEST, _LONGEST = 7, 14
+_CONTEXT = 0.5
+_FADE = 0.02
+_STEP, _STEPS_IN_PAUSE = 0.01, 20
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Samples as (frames, channels). The first `before` and the last `after` are only context."""
+
+    audio: Floats
+    before: int
+    after: int
+
+
+def split(blocks: Iterable[Floats], rate: int) -> Iterator[Chunk]:
+    """Yield overlapping chunks. Where they are cut does not depend on the sizes of the blocks."""
+    context = round(_CONTEXT * rate)
+    held: list[Floats] = []
+    size = before = 0
+    for block in blocks:
+        held.append(block)
+        size += len(block)
+        while size > before + (_LONGEST + 1) * rate:
+            audio = np.concatenate(held) if len(held) > 1 else held[0]
+            earliest = before + _SHORTEST * rate
+            cut = earliest + _quietest(audio[earliest : before + _LONGEST * rate], rate)
+            yield Chunk(audio[: cut + context], before, context)
+            held, before = [audio[cut - context :]], context
+            size = len(held[0])
+    if size:
+        yield Chunk(np.concatenate(held), before, 0)
+
+
+def join(chunks: Iterable[Chunk], rate: int) -> Iterator[Floats]:
+    """Drop the context, and fade from each chunk into the next."""
+    rise = ramp(round(_FADE * rate))[:, None]
+    overhang = np.zeros((0, 1), np.float32)
+    for chunk in chunks:
+        end = len(chunk.audio) - chunk.after
+        block = chunk.audio[chunk.before : end].copy()
+        if chunk.before:
+            block[: len(rise)] = overhang + rise * (block[: len(rise)] - overhang)
+        overhang = chunk.audio[end : end + len(rise)]
+        yield block
+
+
+def windows(blocks: Iterable[Floats], size: int) -> Iterator[Floats]:
+    """Regroup blocks into ones of `size` frames, and a shorter last one."""
+    held: list[Floats] = []
+    count = 0
+    for block in blocks:
+        held.append(block)
+        count += len(block)
+        if count >= size:
+            audio = np.concatenate(held) if len(held) > 1 else block
+            *full, rest = np.split(audio, range(size, count + 1, size))
+            yield from full
+            held, count = [rest], len(rest)
+    if count:
+        yield np.concatenate(held)
+
+
+def _quietest(audio: Floats, rate: int) -> int:
+    step = round(_STEP * rate)
+    steps = len(audio) // step
+    power = np.square(audio[: steps * step]).reshape(steps, -1).sum(1)
+    pauses = sliding_window_view(power, _STEPS_IN_PAUSE).sum(1)
+    # The last of equals, so that silence is cut into the fewest chunks.
+    return (len(pauses) - 1 - int(pauses[::-1].argmin()) + _STEPS_IN_PAUSE // 2) * step

@@ -1,0 +1,54 @@
+"""The leak guard: find the input's waveform in an output.
+
+Both signals are first flattened in time and frequency, so that only their phase is left. Level and
+filtering then make no difference, and the same words in another voice no longer look alike.
+"""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from voxveil.dsp import Floats
+from voxveil.dsp.signal import fast_size, frames, hann
+
+THRESHOLD = 16.0
+"""A correlation this many standard deviations from chance is a leak."""
+
+_FRAME = 0.032
+_STRETCH = 0.25
+_FLOOR = 1e-5  # Below this share of the strongest cell lie only rounding errors.
+
+
+def resemblance(source: Floats, output: Floats, rate: int) -> tuple[float, float]:
+    """Return the strongest match in standard deviations, and its time in the output.
+
+    The whole output is searched at every delay, and each stretch of it at short delays.
+    """
+    if not source.any() or not output.any():
+        return 0.0, 0.0
+    source, output = _flatten(source, rate), _flatten(output, rate)
+    whole = _peaks(source[None], output[None], fast_size(2 * len(source)))[0]
+    size = 1 << round(np.log2(_STRETCH * rate))
+    around = sliding_window_view(np.pad(source, (size // 2, 2 * size)), 2 * size)[:: size // 2]
+    stretches = sliding_window_view(np.pad(output, (0, size)), size)[:: size // 2]
+    local = _peaks(around[: len(stretches)], stretches, 2 * size)
+    return float(max(whole, local.max())), float(local.argmax() * size / 2 / rate)
+
+
+def _flatten(audio: Floats, rate: int) -> Floats:
+    size = 1 << round(np.log2(_FRAME * rate))
+    window = hann(size)
+    cells = np.fft.rfft(frames(np.pad(audio, (0, size)), size, size // 2) * window)
+    magnitudes = np.abs(cells)
+    cells /= magnitudes + _FLOOR * magnitudes.max() + 1e-30
+    halves = (np.fft.irfft(cells) * np.sqrt(window)).reshape(len(cells), 2, -1)
+    flat: Floats = (halves[:-1, 1] + halves[1:, 0]).ravel()[: len(audio)]
+    return flat
+
+
+def _peaks(sources: Floats, outputs: Floats, size: int) -> Floats:
+    """Return each row's largest correlation over the spread that chance would give it."""
+    products = np.fft.rfft(sources, size) * np.fft.rfft(outputs, size).conj()
+    correlations = np.fft.irfft(products, size)
+    energies = np.square(outputs).sum(1) * np.square(sources).mean(1)
+    peaks: Floats = np.abs(correlations).max(1) / np.sqrt(energies + 1e-6 * energies.max() + 1e-30)
+    return peaks

@@ -1,0 +1,58 @@
+"""Secret keys, and the randomness that protects a speaker."""
+
+import hmac
+import os
+import re
+import secrets
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from voxveil.errors import UsageError
+
+MARK = b"voxveil-key"
+"""What every key file starts with."""
+
+_VERSION = 1
+_CONTENT = re.compile(MARK + rb"\s+(\d+)\s+(\S+)")
+
+
+@dataclass(frozen=True)
+class Key:
+    """256 secret bits. `Key()` draws them from the operating system."""
+
+    secret: bytes = field(default_factory=lambda: secrets.token_bytes(32), repr=False)
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        """Read a key file. If there is none, create one that only its owner can read."""
+        try:
+            if not os.path.lexists(path):
+                cls()._create(path)
+            with path.open("rb") as file:
+                found = _CONTENT.search(file.read(1024))
+        except OSError as error:
+            raise UsageError(f"{path}: cannot be used as a key ({error.strerror})") from error
+        if found and int(found[1]) > _VERSION:
+            raise UsageError(f"{path}: is a key from a newer voxveil; upgrade to use it")
+        if not found or not re.fullmatch(rb"[0-9a-fA-F]{64}", found[2]):
+            raise UsageError(f"{path}: is not a voxveil key; name a new file to create one")
+        return cls(bytes.fromhex(found[2].decode()))
+
+    def derive(self, label: str) -> Self:
+        """Return a key that tells nothing about this one, nor about those of other labels."""
+        return type(self)(hmac.digest(self.secret, label.encode(errors="surrogatepass"), "sha256"))
+
+    def rng(self, label: str) -> np.random.Generator:
+        """Return the random numbers for one purpose."""
+        return np.random.Generator(np.random.PCG64(int.from_bytes(self.derive(label).secret)))
+
+    def _create(self, path: Path) -> None:
+        # Not by renaming: of two runs that start together, the second must not replace the key.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(b"%s %d %s\n" % (MARK, _VERSION, self.secret.hex().encode()))
+            file.flush()
+            os.fsync(file.fileno())

@@ -1,0 +1,1 @@
+"""Decoding and encoding in blocks of (frames, channels), with full scale at 1."""

@@ -1,0 +1,175 @@
+"""Read whatever FFmpeg reads from a local file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from voxveil.dsp import Floats
+from voxveil.errors import InputError
+
+RATES = range(4_000, 384_001)
+MOST_CHANNELS = 64
+
+_LONGEST_GAP = 3600  # Seconds. Missing time is filled with silence, to keep the timing.
+_SHORTEST_GAP = 0.1
+_PLAYLISTS = {"concat", "dash", "hls", "imf"}
+_PADDING = 2048  # The most samples by which a codec's last frame overshoots the end.
+
+
+class NotAudioError(InputError):
+    """The file is of some other kind."""
+
+
+@dataclass(frozen=True)
+class Track:
+    """One audio stream. `start` and `seconds` are what the container declares, or 0."""
+
+    index: int
+    rate: int
+    channels: int
+    layout: str
+    codec: str
+    sample_format: str
+    bit_rate: int
+    recorded_rate: int
+    start: float
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A file's audio tracks, and the indices of its moving pictures."""
+
+    path: Path
+    tracks: tuple[Track, ...]
+    pictures: tuple[int, ...]
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[InputContainer]:
+    """Open a file in a way that cannot reach the network, whatever its name or content."""
+    if not path.is_file():
+        raise InputError(f"{path}: {'is not a regular file' if path.exists() else 'no such file'}")
+    try:
+        options = {"protocol_whitelist": "file"}
+        container = av.open(f"file:{path}", container_options=options, metadata_errors="replace")
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror})") from error
+    except av.FFmpegError as error:
+        cause = "is damaged, or is not audio" if path.stat().st_size else "is empty"
+        raise NotAudioError(f"{path}: {cause}") from error
+    with container:
+        yield container
+
+
+def probe(path: Path) -> Recording:
+    """Describe a file without decoding it."""
+    with opened(path) as container:
+        if container.format.name in _PLAYLISTS:
+            raise NotAudioError(f"{path}: is a playlist; give the recordings themselves")
+        if not container.streams.audio:
+            raise NotAudioError(f"{path}: has no audio track")
+        still = av.stream.Disposition.attached_pic | av.stream.Disposition.timed_thumbnails
+        return Recording(
+            path,
+            tuple(_describe(path, stream) for stream in container.streams.audio),
+            tuple(video.index for video in container.streams.video if not video.disposition & still),
+        )
+
+
+def _describe(path: Path, stream: av.AudioStream) -> Track:
+    codec = stream.codec_context
+    if codec is None or codec.format is None:
+        raise InputError(f"{path}: has an audio track that is damaged or in an unknown codec")
+    if codec.sample_rate not in RATES or not 0 < codec.channels <= MOST_CHANNELS:
+        raise InputError(
+            f"{path}: has {codec.channels} channels at {codec.sample_rate} Hz; the limits are "
+            f"{MOST_CHANNELS} channels and {RATES[0]} to {RATES[-1]} Hz"
+        )
+    # Opus always decodes to 48 kHz, and notes the recording's own rate in its header.
+    noted = (codec.extradata or b"")[12:16] if codec.name == "opus" else b""
+    tick = float(stream.time_base or 0)
+    return Track(
+        stream.index,
+        codec.sample_rate,
+        codec.channels,
+        codec.layout.name,
+        codec.codec.canonical_name,
+        codec.format.packed.name,
+        codec.bit_rate or 0,
+        int.from_bytes(noted, "little") or codec.sample_rate,
+        (stream.start_time or 0) * tick,
+        (stream.duration or 0) * tick,
+    )
+
+
+def decode(path: Path, track: Track, warnings: set[str]) -> Iterator[Floats]:
+    """Yield a track's samples, all of them finite, and add to `warnings` what had to be mended."""
+    done = 0
+    with opened(path) as container:
+        declared = round(track.seconds * track.rate)
+        padded = "mp4" in container.format.name
+        for time, block in _blocks(path, container, track, warnings):
+            gap = 0 if time is None else time - track.start - done / track.rate
+            if gap > _LONGEST_GAP:
+                raise InputError(f"{path}: its clock jumps by more than {_LONGEST_GAP} s")
+            missing = round(gap * track.rate) if gap > _SHORTEST_GAP else 0
+            for start in range(0, missing, track.rate):
+                yield np.zeros((min(track.rate, missing - start), track.channels), np.float32)
+            done += missing
+            if padded and done < declared < done + len(block) < declared + _PADDING:
+                block = block[: declared - done]
+            done += len(block)
+            yield mend(block, warnings)
+    if not done:
+        raise InputError(f"{path}: holds no samples")
+    if declared - done > _SHORTEST_GAP * track.rate and track.codec not in ("mp3", "aac"):
+        warnings.add(_CUT)
+
+
+def mend(block: Floats, warnings: set[str]) -> Floats:
+    """Silence the samples that are not numbers, or so large that their squares are not."""
+    sound = np.abs(block) < 1e12
+    if sound.all():
+        return block
+    warnings.add("some samples are not finite numbers, and were taken as silence")
+    return np.where(sound, block, 0)
+
+
+_CUT = "the file is cut short or damaged; what could be read was converted"
+
+
+def _blocks(
+    path: Path, container: InputContainer, track: Track, warnings: set[str]
+) -> Iterator[tuple[float | None, Floats]]:
+    """Yield each frame's time and samples. A stream may change its format on the way."""
+    shape, converter = None, av.AudioResampler()
+    for frame in _frames(path, container, track, warnings):
+        if shape != (shape := (frame.format.name, frame.layout.name, frame.rate)):
+            converter = av.AudioResampler("flt", track.layout, track.rate)
+        for converted in converter.resample(frame):
+            block = converted.to_ndarray().astype(np.float32, copy=False)
+            yield frame.time, block.reshape(-1, track.channels)
+
+
+def _frames(
+    path: Path, container: InputContainer, track: Track, warnings: set[str]
+) -> Iterator[av.AudioFrame]:
+    stream = next(stream for stream in container.streams.audio if stream.index == track.index)
+    try:
+        for packet in container.demux(stream):
+            if packet.is_corrupt:
+                warnings.add(_CUT)
+            try:
+                yield from stream.decode(packet)
+            except av.FFmpegError:
+                warnings.add(_CUT)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read to its end ({error.strerror})") from error
+    except av.FFmpegError:
+        warnings.add(_CUT)

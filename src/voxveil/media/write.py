@@ -1,0 +1,155 @@
+"""Write converted tracks in their source's format, with nothing of the source's metadata."""
+
+import heapq
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+from av.container import OutputContainer
+
+from voxveil.dsp import Floats
+from voxveil.errors import OutputError
+from voxveil.media.formats import FORMATS, Format, choose_encoder, choose_sample_format
+from voxveil.media.read import Recording, Track, opened
+from voxveil.storage import atomic
+
+
+def write(
+    target: Path,
+    source: Recording,
+    tracks: Sequence[Iterable[Floats]],
+    *,
+    picture: bool,
+    replace: bool,
+    warnings: set[str],
+) -> None:
+    """Write a stream of blocks for each of the source's tracks, and if asked copy its picture."""
+    kind = FORMATS[target.suffix.lower()]
+    pictures = source.pictures if picture else ()
+    if len(tracks) > 1 and not kind.many_tracks:
+        raise OutputError(f"{target}: cannot hold {len(tracks)} audio tracks; use .mka or .m4a")
+    if pictures and not kind.picture:
+        raise OutputError(f"{target}: cannot hold a picture; use {source.path.suffix} or .mkv")
+    with atomic(target, replace=replace) as temporary:
+        if kind.muxer == "ogg" and [track.codec for track in source.tracks] == ["vorbis"]:
+            _write_vorbis(temporary, source.tracks[0], tracks[0])
+            return
+        try:
+            _mux(temporary, kind, source, tracks, pictures, warnings)
+        except OSError:
+            raise
+        except av.FFmpegError as error:
+            raise OutputError(
+                f"{target}: this format cannot hold the recording ({error.strerror}); use .mkv"
+            ) from error
+
+
+def _mux(
+    path: Path,
+    kind: Format,
+    source: Recording,
+    tracks: Sequence[Iterable[Floats]],
+    pictures: Sequence[int],
+    warnings: set[str],
+) -> None:
+    # `bitexact` leaves out even the encoder's own name.
+    options = {"fflags": "+bitexact"} | ({"rf64": "auto"} if _is_huge(source, kind) else {})
+    with ExitStack() as stack:
+        output = stack.enter_context(av.open(f"file:{path}", "w", kind.muxer, options))
+        videos = [stack.enter_context(opened(source.path)).streams.video for _ in pictures]
+        shown = [
+            next(stream for stream in streams if stream.index == index)
+            for streams, index in zip(videos, pictures, strict=True)
+        ]
+        # A broadcast's clock can tell the time of day, so ours starts at zero.
+        starts = [float((s.start_time or 0) * (s.time_base or 0)) for s in shown]
+        origin = min(starts + [track.start for track in source.tracks])
+        packets = [_copy(stream, _add_picture(output, stream), origin) for stream in shown]
+        for track, blocks in zip(source.tracks, tracks, strict=True):
+            stream = _add_track(output, kind, source.path, track, warnings)
+            packets.append(_encode(stream, track, blocks, track.start - origin))
+        for packet in heapq.merge(*packets, key=_time):
+            output.mux(packet)
+
+
+def _is_huge(source: Recording, kind: Format) -> bool:
+    """Tell whether a WAV file might pass the 4 GiB that its plain header can count."""
+    track = source.tracks[0]
+    return kind.muxer == "wav" and not 0 < track.seconds * track.rate * track.channels < 2**28
+
+
+def _add_track(
+    output: OutputContainer, kind: Format, source: Path, track: Track, warnings: set[str]
+) -> av.AudioStream:
+    codec = choose_encoder(kind, source, track, output.supported_codecs)
+    wanted = track.recorded_rate if codec.name == "libopus" else track.rate
+    rates = codec.audio_rates or [wanted]
+    rate = min((rate for rate in rates if rate >= wanted), default=max(rates))
+    if track.rate != rate != wanted:
+        warnings.add(f"the output's format cannot hold {wanted} Hz, so it has {rate} Hz")
+    # Encoders want named channels, and a plain WAV file only counts them.
+    layout = track.layout
+    if layout == f"{track.channels} channels" and track.channels <= 8:
+        layout = f"{track.channels}c"
+    stream = output.add_stream(codec.name, rate, layout=layout)
+    assert isinstance(stream, av.AudioStream)
+    stream.format = av.AudioFormat(choose_sample_format(codec, track))
+    stream.codec_context.flags |= av.codec.context.Flags.bitexact
+    if codec.lossy and not codec.name.startswith("pcm"):
+        # The source's own bit rate would tell its recordings from others.
+        stream.bit_rate = track.channels * (64_000 if rate < 32_000 else 96_000)
+    return stream
+
+
+def _encode(
+    stream: av.AudioStream, track: Track, blocks: Iterable[Floats], start: float
+) -> Iterator["av.Packet[Any]"]:
+    position = round(start * track.rate)
+    for block in blocks:
+        samples = np.ascontiguousarray(block).reshape(1, -1)
+        frame = av.AudioFrame.from_ndarray(samples, "flt", stream.layout.name)
+        frame.rate, frame.time_base, frame.pts = track.rate, Fraction(1, track.rate), position
+        position += len(block)
+        yield from stream.encode(frame)
+    yield from stream.encode(None)
+
+
+def _add_picture(output: OutputContainer, stream: av.VideoStream) -> av.VideoStream:
+    try:
+        return output.add_stream_from_template(stream, opaque=True)
+    except ValueError as error:
+        raise av.error.InvalidDataError(0, f"its picture is {stream.name}") from error
+
+
+def _copy(
+    stream: av.VideoStream, copy: av.VideoStream, origin: float
+) -> Iterator["av.Packet[Any]"]:
+    assert isinstance(stream.container, av.container.InputContainer)
+    shift = round(origin / (stream.time_base or 1))
+    for packet in stream.container.demux(stream):
+        if packet.size:
+            packet.pts = None if packet.pts is None else packet.pts - shift
+            packet.dts = None if packet.dts is None else packet.dts - shift
+            packet.stream = copy
+            yield packet
+
+
+def _time(packet: "av.Packet[Any]") -> float:
+    return float((packet.dts or 0) * (packet.time_base or 0))
+
+
+def _write_vorbis(path: Path, track: Track, blocks: Iterable[Floats]) -> None:
+    """PyAV comes without a working Vorbis encoder."""
+    import soundfile
+
+    with path.open("wb") as file, soundfile.SoundFile(
+        file, "w", track.rate, track.channels, "VORBIS", format="OGG"
+    ) as output:
+        for block in blocks:
+            # libsndfile keeps what it is given on the stack.
+            for piece in np.array_split(block, len(block) // 8192 + 1):
+                output.write(piece)

@@ -1,0 +1,22 @@
+"""What the engine asks of a voice method."""
+
+from typing import Protocol, TypeVar
+
+from numpy.random import Generator
+
+from voxveil.dsp import Floats
+
+Voice = TypeVar("Voice")
+
+
+class Method(Protocol[Voice]):
+    """A way to give speech another voice. Several threads use one instance at once."""
+
+    def prepare(self) -> None:
+        """Fetch and build whatever the other two steps need."""
+
+    def draw(self, count: int, rng: Generator) -> list[Voice]:
+        """Draw voices that are easy to tell apart. A larger count only adds to the list."""
+
+    def convert(self, audio: Floats, rate: int, voice: Voice, rng: Generator) -> Floats:
+        """Turn a mono block of some seconds into as many samples in the voice."""

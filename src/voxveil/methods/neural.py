@@ -1,0 +1,138 @@
+"""The default method: hear what is said, and let a synthetic voice say it with the same timing."""
+
+import threading
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.random import Generator
+
+from voxveil.dsp import Floats
+from voxveil.dsp.signal import fit, ramp, resample, rms, runs
+from voxveil.methods import mapper
+from voxveil.pretrained import piper, whisper
+from voxveil.pretrained.runtime import Session, built, open_session
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+PINS = (whisper.WEIGHTS, *piper.VOICES.values())
+
+_GRAPHS = 1  # Raise this whenever the code that builds the graphs changes.
+_FRAME_RATE = whisper.RATE / mapper.FRAME
+_TEMPERATURE = 0.3
+_SHIFTS = (0.9, 1.12)
+_TIMBRE_HERTZ = (150, 400, 1000, 2200, 4500, 9000)
+_TIMBRE_DECIBELS = 4
+# A stretch is spoken if its odds of being speech stay above the first and once pass the second.
+_LIKELY, _SURE = -1.0, 2.0
+_MARGIN = 5  # Frames of silence that the voice gets on either side of a stretch.
+# Decibels in and out. Ordinary recordings all come out alike, because a level can link them.
+_LEVELS = ((-200, -45, -32), (-200, -45, -24))
+_PEAK = 0.95
+
+
+@dataclass(frozen=True)
+class Voice:
+    """A base voice, a factor on its pitch and formants, and gains in decibels on its spectrum."""
+
+    base: str
+    shift: float
+    timbre: tuple[float, ...]
+
+
+class Neural:
+    """Whisper's encoder, our mapper and a Piper voice's decoder."""
+
+    def __init__(self) -> None:
+        version = f"{_GRAPHS}-{zlib.crc32(mapper.WEIGHTS.read_bytes()):08x}"
+        builders: dict[str, Callable[[], ModelProto]] = {"content": mapper.content_graph}
+        builders |= {voice: partial(mapper.voice_graph, voice) for voice in piper.VOICES}
+        self._graphs: dict[str, Callable[[], Path]] = {
+            name: partial(built, f"neural-{name}-{version}", build)
+            for name, build in builders.items()
+        }
+        self._sessions: dict[str, Session] = {}
+        self._opening = threading.Lock()
+
+    def prepare(self) -> None:
+        """Download the models and build the graphs, unless that has been done."""
+        for graph in self._graphs.values():
+            graph()
+
+    def draw(self, count: int, rng: Generator) -> list[Voice]:
+        """Draw voices, using each base voice before any comes again."""
+        # Users' keys rely on these draws: keep their order, and keep to `rng.random`.
+        bases = sorted(piper.VOICES, key=lambda _: rng.random())
+        low, high = _SHIFTS
+        return [
+            Voice(
+                bases[index % len(bases)],
+                low * (high / low) ** rng.random(),
+                tuple((_TIMBRE_DECIBELS * (2 * rng.random(len(_TIMBRE_HERTZ)) - 1)).tolist()),
+            )
+            for index in range(count)
+        ]
+
+    def convert(self, audio: Floats, rate: int, voice: Voice, rng: Generator) -> Floats:
+        """Speak the speech in at most 30 s of audio. Everything else becomes silence."""
+        output = np.zeros_like(audio)
+        if not audio.any():
+            return output
+        heard = resample(audio, rate, whisper.RATE)
+        heard = fit(heard, (len(heard) // mapper.FRAME + 1) * mapper.FRAME)
+        content, odds = self._session("content").run(None, {"mel": mapper.spectrum(heard)})
+        spoken = np.zeros(len(audio), bool)
+        for first, last in _stretches(odds.ravel()):
+            span = slice(round(first / _FRAME_RATE * rate), round(last / _FRAME_RATE * rate))
+            speech = self._speak(content[:, first:last], voice, rng)
+            speech = resample(speech, piper.RATE * voice.shift, rate)
+            output[span] = _fade(fit(speech, len(output[span])), rate)
+            spoken[span] = True
+        return output * _gain(output[spoken], audio[spoken]) if output.any() else output
+
+    def _speak(self, content: Floats, voice: Voice, rng: Generator) -> Floats:
+        """Speak slower by the shift, so that playing faster restores the timing."""
+        rows, step = 2 * content.shape[1], 2 * _FRAME_RATE * piper.HOP / (piper.RATE * voice.shift)
+        times = (np.arange(0, rows, step) + (step - 1) / 2).clip(0, rows - 1).astype(np.float32)
+        noise = _TEMPERATURE * rng.standard_normal((1, len(times), piper.CHANNELS), np.float32)
+        feed = {"content": content, "times": times, "noise": noise}
+        (speech,) = self._session(voice.base).run(None, feed)
+        return np.convolve(speech, _filter(voice.timbre), "same")
+
+    def _session(self, name: str) -> Session:
+        with self._opening:
+            if name not in self._sessions:
+                self._sessions[name] = open_session(self._graphs[name]())
+            return self._sessions[name]
+
+
+def _stretches(odds: Floats) -> list[tuple[int, int]]:
+    """Return the first and the end frame of each stretch of speech, with its margins."""
+    speech = np.zeros(len(odds), bool)
+    for first, last in runs(odds > _LIKELY):
+        if odds[first:last].max() > _SURE:
+            speech[max(first - _MARGIN, 0) : last + _MARGIN] = True
+    return runs(speech)
+
+
+def _filter(timbre: tuple[float, ...], taps: int = 127) -> Floats:
+    hertz = np.fft.rfftfreq(taps, 1 / piper.RATE).clip(min=1)
+    gains = 10 ** (np.interp(np.log(hertz), np.log(_TIMBRE_HERTZ), timbre) / 20)
+    return (np.fft.fftshift(np.fft.irfft(gains, taps)) * np.hanning(taps)).astype(np.float32)
+
+
+def _fade(speech: Floats, rate: int) -> Floats:
+    rise = ramp(min(rate // 100, len(speech) // 2))
+    speech[: len(rise)] *= rise
+    speech[len(speech) - len(rise) :] *= rise[::-1]
+    return speech
+
+
+def _gain(speech: Floats, source: Floats) -> np.float32:
+    decibels = np.interp(20 * np.log10(rms(source) + 1e-10), *_LEVELS)
+    return np.float32(min(10 ** (decibels / 20) / rms(speech), _PEAK / np.abs(speech).max()))
