@@ -8,6 +8,8 @@ from pathlib import Path
 
 from voxveil.errors import OutputError
 
+StrPath = str | os.PathLike[str]
+
 
 @contextmanager
 def atomic(path: Path, *, replace: bool = True, mode: int = 0o666) -> Iterator[Path]:

@@ -35,7 +35,6 @@ class Track:
     layout: str
     codec: str
     sample_format: str
-    bit_rate: int
     recorded_rate: int
     start: float
     seconds: float
@@ -101,7 +100,6 @@ def _describe(path: Path, stream: av.AudioStream) -> Track:
         codec.layout.name,
         codec.codec.canonical_name,
         codec.format.packed.name,
-        codec.bit_rate or 0,
         int.from_bytes(noted, "little") or codec.sample_rate,
         (stream.start_time or 0) * tick,
         (stream.duration or 0) * tick,

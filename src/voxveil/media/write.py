@@ -153,3 +153,10 @@ def _write_vorbis(path: Path, track: Track, blocks: Iterable[Floats]) -> None:
             # libsndfile keeps what it is given on the stack.
             for piece in np.array_split(block, len(block) // 8192 + 1):
                 output.write(piece)
+
+
+def write_wav(target: Path, audio: Floats, rate: int) -> None:
+    """Write mono samples to a new 16-bit WAV file."""
+    track = Track(0, rate, 1, "mono", "pcm_s16le", "s16", rate, 0, len(audio) / rate)
+    source = Recording(target, (track,), ())
+    write(target, source, [[audio[:, None]]], picture=False, replace=False, warnings=set())

@@ -1,11 +1,13 @@
 """Piper voices (VITS, Kim et al. 2021): the flow and decoder, which turn a prior into speech."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from voxveil.dsp import Floats
 from voxveil.pretrained.hub import Pin, fetch
+from voxveil.pretrained.runtime import open_session
 
 if TYPE_CHECKING:
     from voxveil.pretrained.graph import Graph
@@ -33,6 +35,16 @@ VOICES = {
 
 _STRIDES = (8, 8, 4)
 _DILATIONS = ((1, 2), (2, 6), (3, 12))
+
+
+def say(phonemes: Sequence[int], *, slowness: float = 1) -> Floats:
+    """Speak numbered phonemes with the whole of the first voice."""
+    tokens = np.zeros((1, 2 * len(phonemes) - 1), np.int64)
+    tokens[0, ::2] = list(phonemes)
+    scales = np.array([0.5, slowness, 0], np.float32)
+    feed = {"input": tokens, "input_lengths": np.array([tokens.size]), "scales": scales}
+    speech: Floats = open_session(fetch(VOICES["ljspeech"])).run(None, feed)[0].ravel()
+    return speech
 
 
 def decoder_weights(voice: str) -> dict[str, Floats]:

@@ -9,10 +9,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from voxveil.anonymize import guard
-from voxveil.anonymize.chunks import Chunk, join, split
-from voxveil.anonymize.scenes import find_scenes, mix
+from voxveil.engine import guard
+from voxveil.engine.chunks import Chunk, join, split
+from voxveil.engine.scenes import find_scenes, mix
 from voxveil.dsp import Floats
+from voxveil.engine.strategy import Casting, Strategy
 from voxveil.errors import LeakError, UsageError
 from voxveil.keys import Key
 from voxveil.methods import Method
@@ -46,14 +47,15 @@ class Engine:
         self._pool.shutdown(cancel_futures=True)
 
     def convert(
-        self, sources: Sequence[Source], key: Key, *, one_voice: bool
+        self, sources: Sequence[Source], casting: Casting, speaker: str | None
     ) -> tuple[list[Iterator[Floats]], int]:
         """Return the converted blocks of each track, and the number of voices in them.
 
-        The key decides the voices. The blocks raise `LeakError` in place of one that leaks.
+        The blocks raise `LeakError` in place of one that leaks.
         """
+        key = casting.key_for(speaker)
         scenes = find_scenes([(s.blocks(), s.rate, s.channels) for s in sources])
-        count = 1 if one_voice else max(scenes) + 1
+        count = 1 if casting.strategy is Strategy.CONST else max(scenes) + 1
         voices = self.method.draw(count, key.rng("voices"))
         by_track = np.split(np.array(scenes), np.cumsum([s.channels for s in sources])[:-1])
         tracks = []

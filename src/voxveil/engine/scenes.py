@@ -5,7 +5,7 @@ from itertools import zip_longest
 
 import numpy as np
 
-from voxveil.anonymize.chunks import windows
+from voxveil.engine.chunks import windows
 from voxveil.dsp import Floats
 from voxveil.dsp.mel import mel_power
 from voxveil.dsp.signal import fast_size, fit, resample, rms

@@ -1,0 +1,37 @@
+"""The command line: one module a command. Each parses, calls the library and shows the result."""
+
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from voxveil.cli import anonymize, demo, models
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for command in (anonymize.anonymize, demo.demo, models.models):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"voxveil {version('voxveil')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Hide who is speaking, keep what is said, and measure what still leaks."""
+
+
+def main() -> None:
+    """Run the command line."""
+    # As an exception, so that unfinished files are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    app(prog_name="voxveil")

@@ -1,0 +1,69 @@
+"""What all commands share: messages, progress, JSON and exit codes."""
+
+import json
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import typer
+
+from voxveil.errors import UsageError, VoxveilError
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+
+_LOG_EVERY = 10  # Seconds between lines of progress where there is no terminal.
+
+
+def say(line: str, *, aside: bool = False) -> None:
+    """Print one line, to stderr if it is an `aside`. A file's name cannot steer the terminal."""
+    plain = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+    print(plain, file=sys.stderr if aside else sys.stdout)
+
+
+def print_json(result: dict[str, Any]) -> None:
+    """Print the one object."""
+    print(json.dumps({"version": 1, **result}, default=str))
+
+
+@contextmanager
+def explained(as_json: bool) -> Iterator[None]:
+    """Turn our exceptions into one line and an exit code."""
+    try:
+        yield
+    except VoxveilError as error:
+        say(f"error: {error}", aside=True)
+        if as_json:
+            print_json({"error": str(error)})
+        raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Callable[[float], None]]:
+    """Give a function that shows on stderr the share of the work that is done."""
+    if not sys.stderr.isatty():
+        logged = time.monotonic()
+
+        def log(share: float) -> None:
+            nonlocal logged
+            if time.monotonic() - logged > _LOG_EVERY:
+                logged = time.monotonic()
+                say(f"{label}: {share:.0%}", aside=True)
+
+        yield log
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    bar = Progress(console=Console(stderr=True), transient=True)
+    task = bar.add_task(label, total=1)
+
+    def draw(share: float) -> None:
+        bar.start()  # Not earlier: a download draws a bar of its own.
+        bar.update(task, completed=share)
+
+    try:
+        yield draw
+    finally:
+        bar.stop()

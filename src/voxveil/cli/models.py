@@ -1,0 +1,25 @@
+"""voxveil models"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+
+from voxveil.cli.console import AsJson, explained, print_json, say
+from voxveil.jobs.models import models as get_models
+
+
+def models(
+    folder: Annotated[
+        Path | None, Argument(help="Take the models from this folder, and download nothing.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Get the models (1.2 GB) now, so that anonymizing needs no network."""
+    with explained(as_json):
+        kept = get_models(folder)
+    if as_json:
+        print_json({"folder": kept})
+    else:
+        say(f"The models are ready in {kept}.")

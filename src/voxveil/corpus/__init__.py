@@ -1,0 +1,1 @@
+"""Collections of recordings, one module a format."""

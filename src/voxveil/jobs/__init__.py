@@ -1,0 +1,1 @@
+"""Whole jobs: plan the work, do it a file at a time, and report."""

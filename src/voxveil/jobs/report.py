@@ -1,0 +1,42 @@
+"""What a job did."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Converted:
+    """A recording that was written."""
+
+    source: Path
+    target: Path
+    seconds: float
+    voices: int
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Failed:
+    """An input for which nothing was written. `error` is one line with a file's name."""
+
+    source: Path
+    error: str
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A file that is no recording and was left out."""
+
+    source: Path
+    reason: str
+
+
+@dataclass(frozen=True)
+class Report:
+    """The outcome for each file, and `notes` on what the output still gives away."""
+
+    converted: tuple[Converted, ...]
+    failed: tuple[Failed, ...]
+    skipped: tuple[Skipped, ...]
+    copied: tuple[Path, ...]
+    notes: tuple[str, ...]

@@ -1,0 +1,1 @@
+"""Pure functions on scores, labels and words. Rates are fractions, not percentages."""
