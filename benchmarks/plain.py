@@ -34,7 +34,10 @@ def stock_decoder(voice: str):
     session = onnxruntime.InferenceSession(built(f"stock-{voice}", build))
 
     def decode(prior: np.ndarray) -> np.ndarray:
-        feed = {_PRIOR: prior.transpose(0, 2, 1), _MASK: np.ones((1, 1, prior.shape[1]), np.float32)}
+        feed = {
+            _PRIOR: prior.transpose(0, 2, 1),
+            _MASK: np.ones((1, 1, prior.shape[1]), np.float32),
+        }
         return session.run(None, feed)[0].ravel()
 
     return decode

@@ -1,6 +1,6 @@
 """Word errors and equal error rates of a method on a Kaldi directory with text, enrolls and trials.
 
-    python -m benchmarks.quality ../shared/data/kaldi/eval
+python -m benchmarks.quality ../shared/data/kaldi/eval
 """
 
 import argparse
@@ -58,7 +58,9 @@ class Protocol:
             models.setdefault(self.speakers[name], []).append(enrolled[name] - mean)
         left = np.array([np.mean(models[trial.speaker], 0) for trial in self.trials])
         right = np.array([tried[trial.utterance] - mean for trial in self.trials])
-        scores = (left * right).sum(1) / np.linalg.norm(left, axis=1) / np.linalg.norm(right, axis=1)
+        scores = (
+            (left * right).sum(1) / np.linalg.norm(left, axis=1) / np.linalg.norm(right, axis=1)
+        )
         labels = [trial.target for trial in self.trials]
         interval = bootstrap(
             lambda weights: eer(scores, labels, weights=weights),
@@ -104,7 +106,8 @@ def main() -> None:
         print("\n| WER | Original | `rand` | Difference |\n|---|---|---|---|")
         for name, judge in (("wav2vec2", Wav2Vec2()), ("Whisper small", Whisper(CORES))):
             (before, words), (after, _) = (
-                protocol.counts(judged(side, judge.transcribe)) for side in (source, Path(folder, "0"))
+                protocol.counts(judged(side, judge.transcribe))
+                for side in (source, Path(folder, "0"))
             )
             cells = [protocol.wer(errors, words) for errors in (before, after, after - before)]
             print(f"| {name} | {' | '.join(cells)} |", flush=True)

@@ -1,6 +1,6 @@
 """Time whole commands, and measure their memory (on Linux).
 
-    python -m benchmarks.speed ../shared/data/kaldi/eval [--minutes 10 180]
+python -m benchmarks.speed ../shared/data/kaldi/eval [--minutes 10 180]
 """
 
 import argparse

@@ -4,59 +4,68 @@ Each stage is kept under WORK, so that a stopped run goes on where it was.
 """
 
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import torch
-from safetensors.torch import save_file
+from safetensors.numpy import save_file
 
-from recipes.mapper import align
-from recipes.mapper.batches import Batches, Source
-from recipes.mapper.features import cached
+from recipes.mapper.align import Aligner, Target
+from recipes.mapper.batches import Source
+from recipes.mapper.features import STEP, cached
 from recipes.mapper.material import Material
 from recipes.mapper.network import Mapper
 from recipes.mapper.train import train
 from voxveil.pretrained.piper import VOICES
 
+FIRST_STEPS = 600
 # For each round: training steps, and passes over the real speech with new degradations.
-ROUNDS = [(2000, 1), (16000, 5)]
-FIRST_STEPS = 800
+ROUNDS = [(1600, 1), (7200, 3)]
 
 
 def main(data: Path, work: Path, out: Path) -> None:
     torch.manual_seed(0)
-    material = Material(data, work)
-    model = Mapper(VOICES)
-    silence, own = {}, {}
-    for voice in VOICES:
-        readings = material.readings(voice)
-        silence[voice] = align.silence(readings)
-        own[voice] = Source(material.spoken(voice), [align.known(r) for r in readings], 0.07)
-    wordless, clean = Source(material.wordless(), [], 0.07), material.clean()
-
-    def aligned(voice: str, spelled: list[str]) -> tuple:
-        return tuple(zip(*align.found(model, voice, clean, spelled, silence[voice]), strict=True))
-
-    def batches(real: dict[str, list[Source]]) -> dict[str, Batches]:
-        return {v: Batches([own[v], *real.get(v, [])], silence[v]) for v in VOICES}
-
+    material, model = Material(data, work), Mapper()
+    aligners = [Aligner(voice, material.readings(voice)) for voice in VOICES]
+    silence = np.stack([aligner.silence for aligner in aligners])
+    synthetic = [
+        Source(material.spoken(voice), {index: aligners[index].known}, silence, 0.03)
+        for index, voice in enumerate(VOICES)
+    ]
+    synthetic.append(Source(material.wordless(), {}, silence, 0.06))
     # The voices' own readings, whose alignment is known, teach enough to align real speech.
-    train(model, batches({}), FIRST_STEPS, work / "first.pt")
+    train(model, synthetic, FIRST_STEPS, work / "first.pt")
     for number, (steps, passes) in enumerate(ROUNDS):
-        spelled = cached(work / f"pauses-{number}", lambda: aligned("ljspeech", material.spelled)[1])
-        degraded = [material.degraded(f"degraded-{index}") for index in range(passes)]
+        targets = cached(work / f"targets-{number}", partial(_align, model, material, aligners))
+        real = [Source(material.clean(), targets, silence, 0.2)]
+        for shard in (material.degraded(f"degraded-{index}") for index in range(passes)):
+            real.append(Source(shard, targets, silence, 0.62 / passes))
+        train(model, synthetic + real, steps, work / f"round-{number}.pt")
+    weights = {name: tensor.half().numpy() for name, tensor in model.state_dict().items()}
+    for voice, aligner in zip(VOICES, aligners, strict=True):
+        space = aligner.space
+        weights[f"spaces.{voice}"] = np.vstack([space.scale, space.centre, space.basis])
+    save_file(weights | {"standard": material.standard}, out, {"format": "1"})
 
-        def sources(voice: str, number=number, spelled=spelled, degraded=degraded) -> list[Source]:
-            targets = cached(work / f"targets-{number}-{voice}", partial(aligned, voice, spelled))[0]
-            shares = [(clean, 0.2)] + [(shard, 0.66 / len(degraded)) for shard in degraded]
-            return [wordless] + [Source(shard, targets, share) for shard, share in shares]
 
-        with ThreadPoolExecutor(2) as pool:
-            real = dict(zip(VOICES, pool.map(sources, VOICES), strict=True))
-        train(model, batches(real), steps, work / f"round-{number}.pt")
-        weights = {name: tensor.half() for name, tensor in model.state_dict().items()}
-        save_file(weights | {"standard": torch.from_numpy(material.standard)}, out, {"format": "1"})
+def _align(
+    model: Mapper, material: Material, aligners: list[Aligner]
+) -> dict[int, list[Target | None]]:
+    """Find the pauses, write them as commas, and align the result to each voice."""
+    shard, heard = material.clean(), []
+    with torch.inference_mode():
+        for start, end in pairwise(shard.edges):
+            states = torch.from_numpy(shard.states[None, start:end] * np.float32(STEP))
+            heard.append(model(states)[0][0].numpy())
+
+    def align(voice: int, spelled: list[str]) -> list:
+        return aligners[voice].align([codes[:, voice] for codes in heard], spelled)
+
+    spelled = [sentence for _, sentence in align(0, material.spelled)]
+    aligned = [align(voice, spelled) for voice in range(len(VOICES))]
+    return {voice: [target for target, _ in found] for voice, found in enumerate(aligned)}
 
 
 if __name__ == "__main__":

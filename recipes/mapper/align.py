@@ -3,61 +3,59 @@
 The aligned prior is the same whoever speaks, so learning it teaches the mapper to ignore the voice.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numba
 import numpy as np
-import torch
 from scipy import ndimage
 
 from recipes.mapper import voices
-from recipes.mapper.features import STEP, Shard
 from recipes.mapper.material import Reading
-from recipes.mapper.network import Mapper
+from recipes.mapper.space import Space
 from voxveil.dsp import Floats
-from voxveil.pretrained.piper import CHANNELS
 
-SILENT = -1
 _GAPS = "^$ ,."
 _PAUSE, _COMMA = 8, 12  # The shortest of each, in frames.
 
 
 @dataclass(frozen=True)
 class Target:
-    """A sentence's prior, a row a token, and the row for each 10 ms, or SILENT."""
+    """What one voice should say for a sentence: a code for each 10 ms, and where it is silent."""
 
-    prior: np.ndarray
-    path: np.ndarray
-
-
-def silence(readings: list[Reading]) -> Floats:
-    """Return the prior with which the voice says nothing."""
-    return np.concatenate([r.prior[r.path[_quiet(r)]] for r in readings]).mean(0)
+    codes: Floats
+    silent: np.ndarray
 
 
-def known(reading: Reading) -> Target:
-    """Return the target of a voice's own reading."""
-    return Target(reading.prior.astype(np.float16), np.where(_quiet(reading), SILENT, reading.path))
+class Aligner:
+    def __init__(self, voice: str, readings: list[Reading]) -> None:
+        self.space, self._voice = Space(readings), voice
+        quiet = np.concatenate([r.prior[r.path[_quiet(r)]] for r in readings])
+        self.silence = self.space.codes(quiet).mean(0)
+        self.known = [self._target(self.space.codes(r.prior)[r.path], _quiet(r)) for r in readings]
 
+    def align(self, heard: list[Floats], spelled: list[str]) -> list[tuple[Target | None, str]]:
+        """Return each sentence's target, and its spelling with a comma at every pause."""
+        with ThreadPoolExecutor(2) as pool:
+            return list(pool.map(partial(self._align, voices.Voice(self._voice)), heard, spelled))
 
-def found(model: Mapper, voice: str, shard: Shard, spelled: list[str], quiet: Floats):
-    """Yield each clip's target, and its spelling with a comma at every pause."""
-    speaker = voices.Voice(voice)
-    for start, end, sentence in zip(shard.edges[:-1], shard.edges[1:], spelled, strict=True):
-        with torch.inference_mode(), torch.autocast("cpu"):
-            heard = model(torch.from_numpy(shard.states[None, start:end] * np.float32(STEP)), voice)
-        means = heard[0][0, :, :CHANNELS].float().numpy()
-        prior = speaker.prior(sentence)
-        if len(prior) > len(means):
-            yield None, sentence
-            continue
-        scores = _likelihoods(means, np.vstack([prior, quiet]))
+    def _align(self, voice: voices.Voice, heard: Floats, spelled: str) -> tuple[Target | None, str]:
+        codes = self.space.codes(voice.prior(spelled))
+        if len(codes) > len(heard):
+            return None, spelled
+        centres = np.vstack([codes, self.silence])
+        scores = heard @ centres.T - 0.5 * np.square(centres).sum(1)
         scores, hush = scores[:, :-1], scores[:, -1:]
-        silent = _is_gap(sentence) & (hush > scores)
-        path = _best_path(np.where(silent, hush, scores))
+        silent = _is_gap(spelled) & (hush > scores)
+        scores = np.where(silent, hush, scores)
+        path = _best_path(scores)
         pauses = _runs(silent[np.arange(len(path)), path], _PAUSE)
-        target = Target(prior.astype(np.float16), np.where(pauses, SILENT, path))
-        yield target, _punctuate(sentence, np.bincount(path[pauses], minlength=len(prior) + 1))
+        paused = np.bincount(path[pauses], minlength=len(codes) + 1)
+        return self._target(codes[path], pauses), _punctuate(spelled, paused)
+
+    def _target(self, codes: Floats, silent: np.ndarray) -> Target:
+        return Target(np.where(silent[:, None], self.silence, codes).astype(np.float16), silent)
 
 
 def _is_gap(spelled: str) -> np.ndarray:
@@ -80,17 +78,12 @@ def _runs(marked: np.ndarray, shortest: int) -> np.ndarray:
 def _punctuate(spelled: str, paused: np.ndarray) -> str:
     return "".join(
         ", "
-        if symbol == " " and spelled[i - 1] not in _GAPS and paused[2 * i - 1 : 2 * i + 2].sum() >= _COMMA
+        if symbol == " "
+        and spelled[i - 1] not in _GAPS
+        and paused[2 * i - 1 : 2 * i + 2].sum() >= _COMMA
         else symbol
         for i, symbol in enumerate(spelled)
     )
-
-
-def _likelihoods(means: Floats, prior: Floats) -> Floats:
-    """Score each frame against each token, as (frames, tokens)."""
-    weights = np.exp(-prior[:, CHANNELS:].mean(0))
-    frames, centres = means * weights, prior[:, :CHANNELS] * weights
-    return frames @ centres.T - 0.5 * np.square(centres).sum(1)
 
 
 @numba.njit(nogil=True)

@@ -1,75 +1,53 @@
-"""Random crops of encoder states, with what one voice should say for them."""
-
-from dataclasses import dataclass
+"""Random crops of encoder states, with what each voice should say for them."""
 
 import numpy as np
 import torch
 from scipy import ndimage
 
-from recipes.mapper.align import SILENT, Target
+from recipes.mapper.align import Target
 from recipes.mapper.features import STEP, Shard
 from voxveil.dsp import Floats
 
-_CROPS, _FRAMES = 24, 100
+_CROPS, _FRAMES = 32, 100
 _MARGIN = 8  # 10 ms frames on either side of a word that count as speech too.
-_UNKNOWN = -1
 
 
-@dataclass(frozen=True)
 class Source:
-    """A shard, the targets of the sentences in it, and how often to draw from it."""
+    """A shard, and how often to draw from it. Codes are NaN where a voice has no target."""
 
-    shard: Shard
-    targets: list[Target | None]
-    weight: float
+    def __init__(
+        self, shard: Shard, targets: dict[int, list[Target | None]], silence: Floats, weight: float
+    ) -> None:
+        self.states, self.weight = shard.states, weight
+        self.codes = np.full((2 * len(shard.states), *silence.shape), np.nan, np.float16)
+        speech = np.zeros(len(self.codes), bool)
+        for clip, start, end in zip(
+            shard.clips, 2 * shard.edges, 2 * shard.edges[1:], strict=False
+        ):
+            if clip.sentence is None:
+                self.codes[start:end] = silence
+                continue
+            then = np.rint(100 * clip.start + clip.speed * np.arange(end - start)).astype(int)
+            for voice, sentences in targets.items():
+                if (target := sentences[clip.sentence]) is None:
+                    speech[start:end] = True
+                    continue
+                inside = then.clip(0, len(target.codes) - 1)
+                silent = target.silent[inside] | (inside != then)
+                codes = np.where(silent[:, None], silence[voice], target.codes[inside])
+                self.codes[start:end, voice] = codes
+                speech[start:end] |= ~silent
+        self.speech = ndimage.maximum_filter1d(speech, 2 * _MARGIN + 1)[::2]
 
 
-class Batches:
-    def __init__(self, sources: list[Source], silence: Floats) -> None:
-        tables, self._rows, starts, size = [silence[None].astype(np.float16)], [], {}, 1
-        for source in sources:
-            for target in source.targets:
-                if target is not None and id(target) not in starts:
-                    starts[id(target)] = size
-                    tables.append(target.prior)
-                    size += len(target.prior)
-            self._rows.append(_rows(source, starts))
-        self._table = torch.from_numpy(np.concatenate(tables))
-        self._states = [source.shard.states for source in sources]
-        weights = np.array([source.weight for source in sources])
-        self._shares = weights / weights.sum()
-        self.scales = self._table[:, self._table.shape[1] // 2 :].float().mean(0).exp()
-
-    def draw(self, rng: np.random.Generator) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        """Return states, their prior, and whether each frame is speech."""
-        states, rows = [], []
-        while len(states) < _CROPS:
-            source = rng.choice(len(self._shares), p=self._shares)
-            start = rng.integers(len(self._states[source]) - _FRAMES)
-            crop = self._rows[source][2 * start : 2 * (start + _FRAMES)]
-            if crop.min() != _UNKNOWN:
-                states.append(self._states[source][start : start + _FRAMES])
-                rows.append(crop)
-        rows = np.stack(rows)
-        speech = ndimage.maximum_filter1d(rows > 0, 2 * _MARGIN + 1)[:, ::2]
-        return (
-            torch.from_numpy(np.stack(states)).to(torch.bfloat16).mul_(STEP),
-            self._table[torch.from_numpy(rows)].float(),
-            torch.from_numpy(speech).float(),
+def draw(sources: list[Source], rng: np.random.Generator) -> tuple[torch.Tensor, ...]:
+    """Return states, their codes, and whether each frame is speech."""
+    weights, crops = np.array([source.weight for source in sources]), []
+    for source in rng.choice(sources, _CROPS, p=weights / weights.sum()):
+        start = rng.integers(len(source.states) - _FRAMES)
+        end = start + _FRAMES
+        crops.append(
+            (source.states[start:end], source.codes[2 * start : 2 * end], source.speech[start:end])
         )
-
-
-def _rows(source: Source, starts: dict[int, int]) -> np.ndarray:
-    """Give each 10 ms of the shard its row in the table. Row 0 is silence."""
-    pieces = []
-    for clip, frames in zip(source.shard.clips, 2 * np.diff(source.shard.edges), strict=True):
-        if clip.sentence is None:
-            pieces.append(np.zeros(frames, int))
-        elif (target := source.targets[clip.sentence]) is None:
-            pieces.append(np.full(frames, _UNKNOWN))
-        else:
-            then = np.rint(100 * clip.start + clip.speed * np.arange(frames)).astype(int)
-            padded = np.pad(target.path, 1, constant_values=SILENT)
-            path = padded[(then + 1).clip(0, len(padded) - 1)]
-            pieces.append(np.where(path == SILENT, 0, path + starts[id(target)]))
-    return np.concatenate(pieces)
+    states, codes, speech = (torch.from_numpy(np.stack(part)) for part in zip(*crops, strict=True))
+    return states.to(torch.bfloat16).mul_(STEP), codes.float(), speech.float()

@@ -84,7 +84,9 @@ class Material:
         """Change the speed, cut into the speech or add room around it, and degrade it."""
         speed = float(np.exp(rng.uniform(-0.16, 0.18)))
         audio = resample(audio, RATE * speed, RATE)
-        lead, tail = (int(rng.choice([0, -0.12 * len(audio), 1.5 * RATE]) * rng.random()) for _ in "lt")
+        lead, tail = (
+            int(rng.choice([0, -0.12 * len(audio), 1.5 * RATE]) * rng.random()) for _ in "lt"
+        )
         audio = np.pad(audio, (max(lead, 0), max(tail, 0)))
         audio = audio[max(-lead, 0) : len(audio) + min(tail, 0)][: 20 * RATE]
         return Clip(index, -lead * speed / RATE, speed), augment.degrade(audio, self.music, rng)

@@ -1,16 +1,14 @@
 """The mapper in PyTorch. voxveil.methods.mapper builds the same network for ONNX Runtime."""
 
-from collections.abc import Iterable
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from recipes.mapper.features import WIDTH
-from voxveil.methods.mapper import HEAD_BLOCKS, TRUNK_BLOCKS
-from voxveil.pretrained.piper import CHANNELS
+from voxveil.methods.mapper import BLOCKS, CODE
+from voxveil.pretrained.piper import VOICES
 
-_WIDE, _NARROW = 256, 64
+_WIDE, _NARROW = 256, 63
 _NOISE = 0.3
 
 
@@ -31,38 +29,31 @@ class Block(nn.Module):
         return x + self.down(_drop(y, self.dropout * self.training))
 
 
-class Head(nn.Module):
-    """From content to one voice's prior, two frames for one."""
-
-    def __init__(self) -> None:
+class Stack(nn.Module):
+    def __init__(self, inputs: int, blocks: int, outputs: int, dropout: float) -> None:
         super().__init__()
-        self.enter = nn.Linear(_NARROW, _WIDE)
-        self.blocks = nn.Sequential(*(Block(0) for _ in range(HEAD_BLOCKS)))
+        self.enter = nn.Linear(inputs, _WIDE)
+        self.blocks = nn.Sequential(*(Block(dropout) for _ in range(blocks)))
         self.norm = nn.LayerNorm(_WIDE)
-        self.leave = nn.Linear(_WIDE, 4 * CHANNELS)
+        self.leave = nn.Linear(_WIDE, outputs)
 
-    def forward(self, content: Tensor) -> Tensor:
-        prior = self.leave(self.norm(self.blocks(self.enter(content))))
-        return prior.reshape(len(content), -1, 2 * CHANNELS)
+    def forward(self, x: Tensor) -> Tensor:
+        return self.leave(self.norm(self.blocks(self.enter(x))))
 
 
 class Mapper(nn.Module):
-    def __init__(self, voices: Iterable[str]) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.enter = nn.Linear(WIDTH, _WIDE)
-        self.blocks = nn.Sequential(*(Block(0.1) for _ in range(TRUNK_BLOCKS)))
-        self.norm = nn.LayerNorm(_WIDE)
-        self.speech = nn.Linear(_WIDE, 1)
-        self.content = nn.Linear(_WIDE, _NARROW)
-        self.heads = nn.ModuleDict({voice: Head() for voice in voices})
+        self.trunk = Stack(WIDTH, BLOCKS["trunk"], 1 + _NARROW, 0.1)
+        self.head = Stack(_NARROW, BLOCKS["head"], 2 * len(VOICES) * CODE, 0)
 
-    def forward(self, states: Tensor, voice: str) -> tuple[Tensor, Tensor]:
-        """Return the prior, and the log odds that a frame is speech."""
-        x = self.norm(self.blocks(self.enter(_drop(states, 0.15 * self.training))))
-        content = torch.tanh(self.content(x))
+    def forward(self, states: Tensor) -> tuple[Tensor, Tensor]:
+        """Return codes as (crops, 10 ms frames, voices, CODE), and the log odds of speech."""
+        x = self.trunk(_drop(states, 0.15 * self.training))
+        content = torch.tanh(x[..., 1:])
         if self.training:  # Detail that the noise drowns is not worth passing on.
             content = content + _NOISE * torch.randn_like(content)
-        return self.heads[voice](content), self.speech(x)[..., 0]
+        return self.head(content).reshape(len(x), -1, len(VOICES), CODE), x[..., 0]
 
 
 def _drop(x: Tensor, share: float) -> Tensor:

@@ -44,7 +44,9 @@ def noise(length: int, rng: Generator) -> Floats:
         ring = np.sin(np.arange(RATE // 2)[:, None] * rng.uniform(0.05, 2.8, 4)).sum(1)
         knock = decay * (ring if kind == 3 else rng.standard_normal(RATE // 2))
         strikes = sound * (rng.random(length) < rng.uniform(1, 15) / RATE)
-        sound = unit(signal.fftconvolve(strikes, knock)[:length]) + sound * 10 ** rng.uniform(-3, -1)
+        sound = unit(signal.fftconvolve(strikes, knock)[:length]) + sound * 10 ** rng.uniform(
+            -3, -1
+        )
     elif kind in (5, 6):
         pitch = 50 * 2 ** (rng.uniform(0, 5.5) + wander * rng.choice([0, 0, 0.05, 0.3]))
         phase = 2 * np.pi * np.cumsum(pitch) / RATE

@@ -1,26 +1,24 @@
 """The training loop."""
 
 import time
-from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch.nn import functional
 
-from recipes.mapper.batches import Batches
+from recipes.mapper.batches import Source, draw
 from recipes.mapper.network import Mapper
-from voxveil.pretrained.piper import CHANNELS
 from voxveil.storage import atomic
 
 _RATE = 2e-3
 _SAVE_EVERY = 400
 
 
-def train(model: Mapper, batches: dict[str, Batches], steps: int, checkpoint: Path) -> None:
-    """Train the voices in turn, going on from the checkpoint if there is one."""
-    hidden = [p for p in model.parameters() if p.ndim == 2 and len(p) > 1]
-    others = [p for p in model.parameters() if p.ndim != 2 or len(p) == 1]
+def train(model: Mapper, sources: list[Source], steps: int, checkpoint: Path) -> None:
+    """Train, going on from the checkpoint if there is one."""
+    hidden = [p for p in model.parameters() if p.ndim == 2]
+    others = [p for p in model.parameters() if p.ndim != 2]
     optimizers = [
         torch.optim.Muon(hidden, _RATE, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(others, _RATE, weight_decay=0, fused=True),
@@ -33,16 +31,17 @@ def train(model: Mapper, batches: dict[str, Batches], steps: int, checkpoint: Pa
     rng = np.random.default_rng([steps, done])
     model.train()
     losses, began = [], time.monotonic()
-    for step, voice in zip(range(done + 1, steps + 1), cycle(batches)):
-        states, prior, speech = batches[voice].draw(rng)
+    for step in range(done + 1, steps + 1):
+        states, codes, speech = draw(sources, rng)
         with torch.autocast("cpu"):
-            heard, odds = model(states, voice)
-        weights = torch.cat([batches[voice].scales ** -2, torch.full([CHANNELS], 0.5)])
-        errors = functional.mse_loss(heard.float(), prior, reduction="none").mean((0, 1))
-        error = 2 * (errors * weights).mean()
+            heard, odds = model(states)
+        known = ~codes[..., 0].isnan()
+        # Distances, not their squares: in doubt, the nearest sound is clearer than a blend.
+        squares = (heard.float() - codes.nan_to_num()).square().sum(-1)
+        error = ((squares + 0.25).sqrt() * known).sum() / known.sum()
         gate = functional.binary_cross_entropy_with_logits(odds.float(), speech)
         model.zero_grad()
-        (error + 0.1 * gate).backward()
+        (error + 0.5 * gate).backward()
         for optimizer in optimizers:
             optimizer.param_groups[0]["lr"] = _RATE * min(step / 50, 1, 1.4 * (1 - step / steps))
             optimizer.step()
@@ -51,6 +50,8 @@ def train(model: Mapper, batches: dict[str, Batches], steps: int, checkpoint: Pa
             with atomic(checkpoint) as temporary, temporary.open("wb") as file:
                 torch.save((step, [part.state_dict() for part in parts]), file)
             elapsed = time.monotonic() - began
-            print(checkpoint.name, step, np.mean(losses, 0).round(4), f"{elapsed:.0f} s", flush=True)
+            print(
+                checkpoint.name, step, np.mean(losses, 0).round(4), f"{elapsed:.0f} s", flush=True
+            )
             losses.clear()
     model.eval()

@@ -11,7 +11,9 @@ from voxveil.jobs.demo import demo as run_demo
 
 
 def demo(
-    clip: Annotated[Path | None, Argument(help="A recording. By default, synthetic speech.")] = None,
+    clip: Annotated[
+        Path | None, Argument(help="A recording. By default, synthetic speech.")
+    ] = None,
     out: Annotated[Path, Option(help="The folder to write to.")] = Path("voxveil-demo"),
     as_json: AsJson = False,
 ) -> None:

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Argument
 
-
 from voxveil.cli.console import AsJson, explained, print_json, say
 from voxveil.jobs.models import models as get_models
 

@@ -35,13 +35,15 @@ def resemblance(source: Floats, output: Floats, rate: int) -> tuple[float, float
 
 
 def _flatten(audio: Floats, rate: int) -> Floats:
+    """Give each cell of the spectrogram that is not empty a power of 1."""
     size = 1 << round(np.log2(_FRAME * rate))
     window = hann(size)
     cells = np.fft.rfft(frames(np.pad(audio, (0, size)), size, size // 2) * window)
     magnitudes = np.abs(cells)
     cells /= magnitudes + _FLOOR * magnitudes.max() + 1e-30
-    halves = (np.fft.irfft(cells) * np.sqrt(window)).reshape(len(cells), 2, -1)
-    flat: Floats = (halves[:-1, 1] + halves[1:, 0]).ravel()[: len(audio)]
+    halves = (np.fft.irfft(cells, norm="ortho") * np.sqrt(window)).reshape(len(cells), 2, -1)
+    # Clipped, because any two clicks look alike.
+    flat: Floats = (halves[:-1, 1] + halves[1:, 0]).ravel()[: len(audio)].clip(-2, 2)
     return flat
 
 
@@ -49,6 +51,5 @@ def _peaks(sources: Floats, outputs: Floats, size: int) -> Floats:
     """Return each row's largest correlation over the spread that chance would give it."""
     products = np.fft.rfft(sources, size) * np.fft.rfft(outputs, size).conj()
     correlations = np.fft.irfft(products, size)
-    energies = np.square(outputs).sum(1) * np.square(sources).mean(1)
-    peaks: Floats = np.abs(correlations).max(1) / np.sqrt(energies + 1e-6 * energies.max() + 1e-30)
+    peaks: Floats = np.abs(correlations).max(1) / np.sqrt(np.square(outputs).sum(1) + 1)
     return peaks

@@ -9,10 +9,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from voxveil.dsp import Floats
 from voxveil.engine import guard
 from voxveil.engine.chunks import Chunk, join, split
 from voxveil.engine.scenes import find_scenes, mix
-from voxveil.dsp import Floats
 from voxveil.engine.strategy import Casting, Strategy
 from voxveil.errors import LeakError, UsageError
 from voxveil.keys import Key
@@ -60,7 +60,9 @@ class Engine:
         by_track = np.split(np.array(scenes), np.cumsum([s.channels for s in sources])[:-1])
         tracks = []
         for source, own in zip(sources, by_track, strict=True):
-            cast = [(np.flatnonzero(own == scene), voices[scene % count]) for scene in np.unique(own)]
+            cast = [
+                (np.flatnonzero(own == scene), voices[scene % count]) for scene in np.unique(own)
+            ]
             tracks.append(join(self._chunks(source, cast, key), source.rate))
         return tracks, count
 

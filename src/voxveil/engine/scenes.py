@@ -5,10 +5,10 @@ from itertools import zip_longest
 
 import numpy as np
 
-from voxveil.engine.chunks import windows
 from voxveil.dsp import Floats
 from voxveil.dsp.mel import mel_power
 from voxveil.dsp.signal import fast_size, fit, resample, rms
+from voxveil.engine.chunks import windows
 
 _RATE, _HOP, _BANDS = 8000, 160, 16
 _WINDOW = 10  # Seconds.

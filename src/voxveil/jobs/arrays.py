@@ -60,7 +60,9 @@ def anonymize_array(
         source = Source(blocks, rate, columns.shape[1])
         (track,), _ = engine.convert([source], casting, None if speaker is None else str(speaker))
         for block in track:
-            scaled = block if scale == 1 else np.rint(block * np.float64(scale)).clip(-scale, scale - 1)
+            scaled = (
+                block if scale == 1 else np.rint(block * np.float64(scale)).clip(-scale, scale - 1)
+            )
             written[: len(block)] = scaled
             written = written[len(block) :]
     for message in mended:

@@ -59,7 +59,9 @@ def anonymize(
             inspect(plan.tasks[0], force=force)
         casting = Casting.open(chosen, key)
         engine.method.prepare()
-        run = partial(convert, engine=engine, casting=casting, picture="picture" in kept, force=force)
+        run = partial(
+            convert, engine=engine, casting=casting, picture="picture" in kept, force=force
+        )
         if source.is_dir():
             outcomes = _convert_all(plan.tasks, run, engine, progress)
         else:
@@ -139,7 +141,8 @@ def _notes(source: Path, plan: Plan, strategy: Strategy, keyed: bool, copied: bo
         "Lists were copied as they are, with any names in them.": copied,
         "Each subfolder was taken as one speaker.": strategy is Strategy.PERM and not plan.index,
         "A speaker's recordings share a voice, so they can be linked.": strategy is Strategy.PERM,
-        "The key was not used: rand draws afresh for each file.": keyed and strategy is Strategy.RAND,
+        "The key was not used: rand draws afresh for each file.": keyed
+        and strategy is Strategy.RAND,
         "What is said, and its rhythm, can still identify a speaker.": True,
     }
     return [note for note, applies in notes.items() if applies]

@@ -44,7 +44,9 @@ def make_plan(source: Path, target: Path, *, lists: bool, speakers: bool) -> Pla
     else:
         _check_folders(source, target)
         is_kaldi = (source / kaldi.INDEX).exists()
-        plan = _kaldi(source, target, lists, speakers) if is_kaldi else _folder(source, target, lists)
+        plan = (
+            _kaldi(source, target, lists, speakers) if is_kaldi else _folder(source, target, lists)
+        )
         if not plan.tasks and not plan.failed:
             raise InputError(f"{source}: holds no recordings")
     for task in plan.tasks if speakers else []:
@@ -156,7 +158,9 @@ def _reason_not_to_copy(path: Path, lists: bool) -> str | None:
     if keys.MARK in start:
         return "a key is never copied"
     # Only UTF-16 and binary files hold zero bytes. A recording under a list's name would leak.
-    return "not text" if b"\0" in start and not start.startswith((b"\xff\xfe", b"\xfe\xff")) else None
+    return (
+        "not text" if b"\0" in start and not start.startswith((b"\xff\xfe", b"\xfe\xff")) else None
+    )
 
 
 def _kaldi(source: Path, target: Path, lists: bool, speakers: bool) -> Plan:

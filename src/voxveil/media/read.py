@@ -77,7 +77,9 @@ def probe(path: Path) -> Recording:
         return Recording(
             path,
             tuple(_describe(path, stream) for stream in container.streams.audio),
-            tuple(video.index for video in container.streams.video if not video.disposition & still),
+            tuple(
+                video.index for video in container.streams.video if not video.disposition & still
+            ),
         )
 
 
@@ -132,7 +134,7 @@ def decode(path: Path, track: Track, warnings: set[str]) -> Iterator[Floats]:
 
 def mend(block: Floats, warnings: set[str]) -> Floats:
     """Silence the samples that are not numbers, or so large that their squares are not."""
-    sound = np.abs(block) < 1e12
+    sound = np.abs(block) < np.float32(1e12)
     if sound.all():
         return block
     warnings.add("some samples are not finite numbers, and were taken as silence")

@@ -146,9 +146,12 @@ def _write_vorbis(path: Path, track: Track, blocks: Iterable[Floats]) -> None:
     """PyAV comes without a working Vorbis encoder."""
     import soundfile
 
-    with path.open("wb") as file, soundfile.SoundFile(
-        file, "w", track.rate, track.channels, "VORBIS", format="OGG"
-    ) as output:
+    with (
+        path.open("wb") as file,
+        soundfile.SoundFile(
+            file, "w", track.rate, track.channels, "VORBIS", format="OGG"
+        ) as output,
+    ):
         for block in blocks:
             # libsndfile keeps what it is given on the stack.
             for piece in np.array_split(block, len(block) // 8192 + 1):

@@ -1,9 +1,11 @@
 """The mapper from Whisper's states to a Piper voice's prior. recipes/mapper trains it."""
 
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from safetensors import safe_open
 from safetensors.numpy import load_file
 
 from voxveil.dsp import Floats
@@ -23,7 +25,9 @@ FRAME = 320
 LIMIT = 5.0
 """Standardized states are clipped to this."""
 
-TRUNK_BLOCKS, HEAD_BLOCKS = 5, 2
+CODE = 20
+"""The numbers that describe one voice's sound in 10 ms."""
+BLOCKS = {"trunk": 6, "head": 2}
 
 _LEVEL = 0.05
 
@@ -39,61 +43,47 @@ def add_states(graph: "Graph", mel: str) -> str:
     return graph.op("Concat", *(states[tap] for tap in TAPS), axis=2)
 
 
-def content_graph() -> "ModelProto":
-    """From `mel` to each frame's `content` and the log odds that it is `speech`."""
+def build() -> "ModelProto":
+    """Return the graph from `mel` to `codes` and `odds`; see `add_mapper`."""
     from voxveil.pretrained.graph import Graph
 
     graph = Graph(whisper.encoder_weights(max(TAPS)) | load_file(WEIGHTS), quantize=True)
     states = add_states(graph, "mel")
     graph.quantize = False
-    content, speech = add_trunk(graph, states)
-    return graph.model({"mel": 3}, {"content": content, "speech": speech})
+    codes, odds = add_mapper(graph, states)
+    return graph.model({"mel": 3}, {"codes": codes, "odds": odds})
 
 
-def voice_graph(voice: str) -> "ModelProto":
-    """From `content` to `audio`, a decoder frame for each of the `times`, counted in 10 ms."""
-    from voxveil.pretrained.graph import Graph
-
-    graph = Graph(piper.decoder_weights(voice) | load_file(WEIGHTS), quantize=False)
-    prior = _add_interpolation(graph, add_head(graph, "content", voice), "times")
-    mean, log_scale = graph.halves(prior, 2 * piper.CHANNELS)
-    sample = graph.op("Add", mean, graph.op("Mul", "noise", graph.op("Exp", log_scale)))
-    audio = piper.add_speech(graph, sample)
-    return graph.model({"content": 3, "times": 1, "noise": 3}, {"audio": audio})
-
-
-def add_trunk(graph: "Graph", states: str) -> tuple[str, str]:
-    """Add the part that all voices share. Return content and the log odds of speech."""
+def add_mapper(graph: "Graph", states: str) -> tuple[str, str]:
+    """Return codes as (10 ms frames, voices, CODE), and the log odds that each 20 ms is speech."""
     mean, deviation = graph.weights["standard"]
     x = graph.op("Div", graph.op("Sub", states, mean), deviation)
-    x = graph.op("Clip", x, np.float32(-LIMIT), np.float32(LIMIT))
-    x = _add_blocks(graph, x, "", TRUNK_BLOCKS)
-    return graph.op("Tanh", graph.linear(x, "content")), graph.linear(x, "speech")
+    x = _add_stack(graph, graph.op("Clip", x, np.float32(-LIMIT), np.float32(LIMIT)), "trunk")
+    content = graph.op("Tanh", graph.part(x, 1, None, axis=2))
+    shape = np.array([-1, len(piper.VOICES), CODE])
+    codes = graph.op("Reshape", _add_stack(graph, content, "head"), shape)
+    return codes, graph.op("Reshape", graph.part(x, 0, 1, axis=2), np.array([-1]))
 
 
-def add_head(graph: "Graph", content: str, voice: str) -> str:
-    """Add one voice's part. Return its prior's means and log scales, a row each 10 ms."""
-    x = _add_blocks(graph, content, f"heads.{voice}.", HEAD_BLOCKS)
-    rows = np.array([1, -1, 2 * piper.CHANNELS])
-    return graph.op("Reshape", graph.linear(x, f"heads.{voice}.leave"), rows)
+def prior(codes: Floats, voice: str, noise: Floats) -> Floats:
+    """Sample a voice's prior from its codes, (frames, CODE), and unit noise, (frames, 192)."""
+    space = _space(voice)
+    scale, centre, basis = space[0], space[1], space[2:]
+    sample: Floats = centre + np.einsum("tk,kc->tc", codes, basis) + scale * noise
+    return sample
 
 
-def _add_blocks(graph: "Graph", x: str, prefix: str, count: int) -> str:
-    x = graph.linear(x, f"{prefix}enter")
-    for block in (f"{prefix}blocks.{index}" for index in range(count)):
+@cache
+def _space(voice: str) -> Floats:
+    with safe_open(WEIGHTS, "numpy") as file:
+        space: Floats = file.get_tensor(f"spaces.{voice}")
+    return space
+
+
+def _add_stack(graph: "Graph", x: str, stack: str) -> str:
+    x = graph.linear(x, f"{stack}.enter")
+    for block in (f"{stack}.blocks.{index}" for index in range(BLOCKS[stack])):
         y = graph.conv(x, f"{block}.mix", groups=len(graph.weights[f"{block}.mix.bias"]))
         y = graph.op("Relu", graph.linear(graph.norm(y, f"{block}.norm"), f"{block}.up"))
         x = graph.op("Add", x, graph.linear(y, f"{block}.down"))
-    return graph.norm(x, f"{prefix}norm")
-
-
-def _add_interpolation(graph: "Graph", rows: str, times: str) -> str:
-    from onnx import TensorProto
-
-    floor = graph.op("Floor", times)
-    before, after = (
-        graph.op("Gather", rows, graph.op("Cast", index, to=TensorProto.INT64), axis=1)
-        for index in (floor, graph.op("Ceil", times))
-    )
-    share = graph.op("Unsqueeze", graph.op("Sub", times, floor), np.array([1]))
-    return graph.op("Add", before, graph.op("Mul", graph.op("Sub", after, before), share))
+    return graph.linear(graph.norm(x, f"{stack}.norm"), f"{stack}.leave")

@@ -2,11 +2,8 @@
 
 import threading
 import zlib
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.random import Generator
@@ -16,9 +13,6 @@ from voxveil.dsp.signal import fit, ramp, resample, rms, runs
 from voxveil.methods import mapper
 from voxveil.pretrained import piper, whisper
 from voxveil.pretrained.runtime import Session, built, open_session
-
-if TYPE_CHECKING:
-    from onnx import ModelProto
 
 PINS = (whisper.WEIGHTS, *piper.VOICES.values())
 
@@ -49,13 +43,10 @@ class Neural:
     """Whisper's encoder, our mapper and a Piper voice's decoder."""
 
     def __init__(self) -> None:
-        version = f"{_GRAPHS}-{zlib.crc32(mapper.WEIGHTS.read_bytes()):08x}"
-        builders: dict[str, Callable[[], ModelProto]] = {"content": mapper.content_graph}
-        builders |= {voice: partial(mapper.voice_graph, voice) for voice in piper.VOICES}
-        self._graphs: dict[str, Callable[[], Path]] = {
-            name: partial(built, f"neural-{name}-{version}", build)
-            for name, build in builders.items()
-        }
+        weights = zlib.crc32(mapper.WEIGHTS.read_bytes())
+        self._graphs = {"mapper": partial(built, f"mapper-{_GRAPHS}-{weights:08x}", mapper.build)}
+        for base in piper.VOICES:
+            self._graphs[base] = partial(built, f"{base}-{_GRAPHS}", partial(piper.build, base))
         self._sessions: dict[str, Session] = {}
         self._opening = threading.Lock()
 
@@ -85,23 +76,25 @@ class Neural:
             return output
         heard = resample(audio, rate, whisper.RATE)
         heard = fit(heard, (len(heard) // mapper.FRAME + 1) * mapper.FRAME)
-        content, odds = self._session("content").run(None, {"mel": mapper.spectrum(heard)})
+        codes, odds = self._session("mapper").run(None, {"mel": mapper.spectrum(heard)})
         spoken = np.zeros(len(audio), bool)
-        for first, last in _stretches(odds.ravel()):
+        for first, last in _stretches(odds):
             span = slice(round(first / _FRAME_RATE * rate), round(last / _FRAME_RATE * rate))
-            speech = self._speak(content[:, first:last], voice, rng)
+            speech = self._speak(codes[2 * first : 2 * last], voice, rng)
             speech = resample(speech, piper.RATE * voice.shift, rate)
             output[span] = _fade(fit(speech, len(output[span])), rate)
             spoken[span] = True
         return output * _gain(output[spoken], audio[spoken]) if output.any() else output
 
-    def _speak(self, content: Floats, voice: Voice, rng: Generator) -> Floats:
+    def _speak(self, codes: Floats, voice: Voice, rng: Generator) -> Floats:
         """Speak slower by the shift, so that playing faster restores the timing."""
-        rows, step = 2 * content.shape[1], 2 * _FRAME_RATE * piper.HOP / (piper.RATE * voice.shift)
-        times = (np.arange(0, rows, step) + (step - 1) / 2).clip(0, rows - 1).astype(np.float32)
-        noise = _TEMPERATURE * rng.standard_normal((1, len(times), piper.CHANNELS), np.float32)
-        feed = {"content": content, "times": times, "noise": noise}
-        (speech,) = self._session(voice.base).run(None, feed)
+        step = 2 * _FRAME_RATE * piper.HOP / (piper.RATE * voice.shift)
+        times, rows = np.arange(0, len(codes), step) + (step - 1) / 2, np.arange(len(codes))
+        own = codes[:, list(piper.VOICES).index(voice.base)]
+        slowed = np.stack([np.interp(times, rows, code) for code in own.T], 1, dtype=np.float32)
+        noise = _TEMPERATURE * rng.standard_normal((len(times), piper.CHANNELS), np.float32)
+        prior = mapper.prior(slowed, voice.base, noise)
+        (speech,) = self._session(voice.base).run(None, {"prior": prior[None]})
         return np.convolve(speech, _filter(voice.timbre), "same")
 
     def _session(self, name: str) -> Session:

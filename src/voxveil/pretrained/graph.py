@@ -65,7 +65,7 @@ class Graph:
         size = weight.shape[2]
         if size > 1:
             x = self.op("Pad", x, np.array([0, size // 2, 0] * 2))
-            shifts = (self.part(x, tap, tap + 1 - size or _END, axis=1) for tap in range(size))
+            shifts = (self.part(x, tap, tap + 1 - size or None, axis=1) for tap in range(size))
             x = self.op("Concat", *shifts, axis=2)
         return self.affine(x, weight.transpose(0, 2, 1).reshape(len(weight), -1), bias)
 
@@ -75,9 +75,9 @@ class Graph:
         mixed = self.op("MultiHeadAttention", *projections, num_heads=heads)
         return self.linear(mixed, f"{layer}.out_proj")
 
-    def part(self, x: str, start: int, end: int, *, axis: int) -> str:
+    def part(self, x: str, start: int, end: int | None, *, axis: int) -> str:
         """Take a slice."""
-        return self.op("Slice", x, *np.array([[start], [end], [axis]]))
+        return self.op("Slice", x, *np.array([[start], [_END if end is None else end], [axis]]))
 
     def halves(self, x: str, channels: int) -> list[str]:
         """Split the channels in two."""

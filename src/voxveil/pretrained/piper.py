@@ -10,6 +10,8 @@ from voxveil.pretrained.hub import Pin, fetch
 from voxveil.pretrained.runtime import open_session
 
 if TYPE_CHECKING:
+    from onnx import ModelProto
+
     from voxveil.pretrained.graph import Graph
 
 RATE = 22_050
@@ -47,7 +49,7 @@ def say(phonemes: Sequence[int], *, slowness: float = 1) -> Floats:
     return speech
 
 
-def decoder_weights(voice: str) -> dict[str, Floats]:
+def _decoder_weights(voice: str) -> dict[str, Floats]:
     """Read the flow's and the decoder's convolutions, named after their place in the model."""
     import onnx
 
@@ -61,11 +63,14 @@ def decoder_weights(voice: str) -> dict[str, Floats]:
     }
 
 
-def add_speech(graph: "Graph", prior: str) -> str:
-    """Add flow and decoder: from a sampled prior, (1, frames, 192), to `HOP` samples a frame."""
+def build(voice: str) -> "ModelProto":
+    """Return the graph from a sampled `prior`, (1, frames, 192), to `HOP` samples a frame."""
+    from voxveil.pretrained.graph import Graph
+
+    graph, x = Graph(_decoder_weights(voice), quantize=False), "prior"
     for index in (6, 4, 2, 0):
-        prior = _add_coupling(graph, prior, f"/flow/flows.{index}")
-    return _add_decoder(graph, prior)
+        x = _add_coupling(graph, x, f"/flow/flows.{index}")
+    return graph.model({"prior": 3}, {"audio": _add_decoder(graph, x)})
 
 
 def _add_coupling(graph: "Graph", x: str, layer: str) -> str:
@@ -105,7 +110,9 @@ def _add_decoder(graph: "Graph", latent: str) -> str:
     channels, mean = 256, 1.0
     for stage, stride in enumerate(_STRIDES):
         shape = {"strides": [1, stride], "pads": [0, stride // 2] * 2}
-        x = graph.op("ConvTranspose", rectify(x, channels, mean), *parameters(f"ups.{stage}"), **shape)
+        x = graph.op(
+            "ConvTranspose", rectify(x, channels, mean), *parameters(f"ups.{stage}"), **shape
+        )
         channels, mean = channels // 2, 1 / len(_DILATIONS)
         rectified, branches = rectify(x, channels), []
         for branch, (first, second) in enumerate(_DILATIONS):

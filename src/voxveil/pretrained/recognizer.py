@@ -46,13 +46,17 @@ class Whisper:
             raise UsageError("Whisper reads at most 30 s at a time")
         mel = np.ascontiguousarray(whisper.log_mel(fit(audio, LONGEST)).transpose(0, 2, 1))
         prompt = ["<|startoftranscript|>", f"<|{language}|>", "<|transcribe|>", "<|notimestamps|>"]
-        (result,) = self._model.generate(ctranslate2.StorageView.from_array(mel), [prompt], beam_size=1)
+        (result,) = self._model.generate(
+            ctranslate2.StorageView.from_array(mel), [prompt], beam_size=1
+        )
         return str(self._tokenizer.decode(result.sequences_ids[0])).strip()
 
 
 def _convert(folder: Path, tokenizer: Tokenizer) -> None:
     """Write CTranslate2's format. Its own converter would need PyTorch."""
-    weights = {name.removeprefix("model."): w for name, w in load_file(fetch(whisper.WEIGHTS)).items()}
+    weights = {
+        name.removeprefix("model."): w for name, w in load_file(fetch(whisper.WEIGHTS)).items()
+    }
 
     def linear(spec: Any, *layers: str) -> None:
         matrices = [weights[f"{layer}.weight"] for layer in layers]

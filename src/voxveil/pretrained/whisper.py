@@ -51,6 +51,8 @@ def add_encoder(graph: "Graph", mel: str, layers: int) -> list[str]:
         x = states[-1]
         y = graph.norm(x, f"{layer}.self_attn_layer_norm")
         x = graph.op("Add", x, graph.attention(y, f"{layer}.self_attn", HEADS))
-        y = graph.op("Gelu", graph.linear(graph.norm(x, f"{layer}.final_layer_norm"), f"{layer}.fc1"))
+        y = graph.op(
+            "Gelu", graph.linear(graph.norm(x, f"{layer}.final_layer_norm"), f"{layer}.fc1")
+        )
         states.append(graph.op("Add", x, graph.linear(y, f"{layer}.fc2")))
     return states

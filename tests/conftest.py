@@ -1,0 +1,35 @@
+import pytest
+import soundfile
+from hypothesis import settings
+
+import voxveil
+from tests.helpers import RATE, Hum
+from voxveil.dsp.signal import resample
+from voxveil.methods import METHODS
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def hum(monkeypatch):
+    """Make `hum` the name of a method."""
+    monkeypatch.setitem(METHODS, "hum", Hum)
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    return voxveil.demo(out=tmp_path_factory.mktemp("demo")).converted[0]
+
+
+@pytest.fixture(scope="session")
+def speech(demo):
+    """The demo's sentence at 16 kHz."""
+    return resample(*soundfile.read(demo.source, dtype="float32"), RATE)
+
+
+@pytest.fixture(scope="session")
+def wav2vec2():
+    from voxveil.pretrained.wav2vec2 import Wav2Vec2
+
+    return Wav2Vec2()

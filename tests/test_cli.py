@@ -1,0 +1,78 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from tests.helpers import save
+from voxveil.cli import app
+
+pytestmark = pytest.mark.usefixtures("hum")
+
+
+def call(*arguments):
+    return CliRunner().invoke(app, ["anonymize", *map(str, arguments), "--method", "hum"])
+
+
+def test_the_summary_names_what_was_left_out(tmp_path):
+    save(tmp_path / "in/good.wav")
+    (tmp_path / "in/[red]\x1b[2J\nbad.wav").touch()
+    (tmp_path / "in/notes.txt").touch()
+    result = call(tmp_path / "in", tmp_path / "out")
+    assert result.exit_code == 1
+    assert result.stderr == f"error: {tmp_path}/in/[red]\\x1b[2J\\nbad.wav: is empty\n"
+    assert "notes.txt" in result.stdout
+    assert "File names were kept" in result.stdout
+
+
+def test_json_is_all_that_is_printed(tmp_path):
+    source = save(tmp_path / "in.wav")
+    done = call(source, tmp_path / "out.wav", "--json")
+    assert done.exit_code == 0
+    assert json.loads(done.stdout)["converted"][0]["seconds"] == 2
+    again = call(source, tmp_path / "out.wav", "--json")
+    assert again.exit_code == 1
+    assert "--force" in json.loads(again.stdout)["error"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["gone.wav", "out.wav"],
+        ["in.wav", "out.xyz"],
+        ["in.wav", "in.wav", "--force"],
+        ["in.wav", "out.wav", "--strategy", "perm"],
+        ["in.wav", "out.wav", "--keep", "picture,voice"],
+        ["in.wav", "out.wav", "--jobs", "0"],
+    ],
+)
+def test_a_wrong_call_gets_one_line_and_exit_2(arguments, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    source = save(tmp_path / "in.wav")
+    result = call(*arguments)
+    assert (result.exit_code, len(result.stderr.splitlines())) == (2, 1)
+    assert list(tmp_path.iterdir()) == [source]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize(("source", "target"), [("in", "out"), ("in/a.wav", "out/a.wav")])
+def test_an_interruption_leaves_no_partial_file(number, source, target, speech, tmp_path):
+    save(tmp_path / "in/a.wav", np.tile(speech, 300))
+    command = [sys.executable, "-m", "voxveil", "anonymize", source, target]
+    with subprocess.Popen(
+        command,
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        while not any(path.stat().st_size for path in tmp_path.glob("out/*")):
+            assert process.poll() is None
+            time.sleep(0.05)
+        process.send_signal(number)
+        assert b"Traceback" not in process.communicate()[1]
+    assert process.returncode == 128 + number
+    assert not list(tmp_path.glob("out/*"))

@@ -1,0 +1,122 @@
+"""Each graph that we write by hand, against the library that defines the model."""
+
+import hashlib
+import os
+import subprocess
+import sys
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+from safetensors.numpy import load_file
+from transformers import WhisperConfig, WhisperFeatureExtractor
+from transformers.models.whisper.modeling_whisper import WhisperEncoder
+
+import voxveil
+from benchmarks import plain
+from recipes.mapper.network import Mapper
+from voxveil.dsp.signal import fit
+from voxveil.jobs.demo import TEXT
+from voxveil.methods import mapper
+from voxveil.metrics.words import word_errors
+from voxveil.pretrained import hub, piper, whisper
+from voxveil.pretrained.graph import Graph
+from voxveil.pretrained.recognizer import Whisper
+
+
+def run(model, **feed):
+    return onnxruntime.InferenceSession(model.SerializeToString()).run(None, feed)
+
+
+def test_whisper_input(speech):
+    padded = fit(speech, 30 * whisper.RATE)
+    expected = WhisperFeatureExtractor()(padded, sampling_rate=whisper.RATE).input_features[0]
+    np.testing.assert_allclose(whisper.log_mel(padded)[0].T, expected, atol=2e-3)
+
+
+@pytest.mark.parametrize(("quantize", "error"), [(False, 1e-3), (True, 0.3)])
+def test_whisper_encoder(quantize, error, speech):
+    mel, weights = whisper.log_mel(speech[: 3 * whisper.RATE]), whisper.encoder_weights(12)
+    config = WhisperConfig(
+        d_model=768,
+        encoder_layers=12,
+        encoder_attention_heads=12,
+        encoder_ffn_dim=3072,
+        max_source_positions=150,
+    )
+    reference = WhisperEncoder(config).eval()
+    short = weights | {"embed_positions.weight": weights["embed_positions.weight"][:150]}
+    reference.load_state_dict({name: torch.from_numpy(w) for name, w in short.items()})
+    with torch.inference_mode():
+        states = reference(torch.from_numpy(mel).mT, output_hidden_states=True).hidden_states
+    expected = torch.cat([states[tap] for tap in mapper.TAPS], 2).numpy()
+    graph = Graph(weights, quantize=quantize)
+    (found,) = run(graph.model({"mel": 3}, {"states": mapper.add_states(graph, "mel")}), mel=mel)
+    assert np.sqrt(np.mean(np.square((found - expected) / expected.std(1)))) < error
+
+
+def test_mapper():
+    weights, reference = load_file(mapper.WEIGHTS), Mapper().eval()
+    reference.load_state_dict(
+        {name: torch.from_numpy(weights[name]) for name in reference.state_dict()}
+    )
+    standard = np.random.default_rng(0).standard_normal((1, 40, 2304), np.float32).clip(-4, 4)
+    with torch.inference_mode():
+        expected = reference(torch.from_numpy(standard))
+    graph = Graph(weights, quantize=False)
+    outputs = dict(zip(("codes", "odds"), mapper.add_mapper(graph, "states"), strict=True))
+    mean, deviation = weights["standard"]
+    found = run(graph.model({"states": 3}, outputs), states=standard * deviation + mean)
+    for ours, theirs in zip(found, expected, strict=True):
+        np.testing.assert_allclose(ours, theirs[0], atol=2e-3)
+
+
+@pytest.mark.parametrize("voice", piper.VOICES)
+def test_piper_decoder(voice):
+    rng = np.random.default_rng(0)
+    codes = rng.standard_normal((5, mapper.CODE), np.float32).repeat(8, 0)
+    prior = mapper.prior(codes, voice, rng.standard_normal((40, piper.CHANNELS), np.float32))[None]
+    (found,) = run(piper.build(voice), prior=prior)
+    np.testing.assert_allclose(found, plain.stock_decoder(voice)(prior), atol=2e-3)
+
+
+def test_wav2vec2(wav2vec2, speech):
+    with torch.inference_mode():
+        standard = torch.from_numpy((speech - speech.mean()) / speech.std())[None]
+        expected = plain.stock_wav2vec2()(standard).logits[0]
+    np.testing.assert_allclose(wav2vec2.logits(speech), expected, atol=0.05)
+
+
+def test_the_recognizer_reads_the_sentence(speech):
+    assert word_errors(TEXT, Whisper().transcribe(speech)).errors <= 1
+
+
+def test_a_folder_of_models_is_checked_by_content(tmp_path, monkeypatch):
+    monkeypatch.setenv("VOXVEIL_MODELS", str(tmp_path / "kept"))
+    pin = hub.Pin("a/b", "0", "c/model", 5, hashlib.sha256(b"right").hexdigest())
+    (tmp_path / "model").write_bytes(b"wrong")
+    with pytest.raises(voxveil.ModelError, match="no intact copy"):
+        hub.adopt([pin], tmp_path)
+    (tmp_path / "renamed").write_bytes(b"right")
+    hub.adopt([pin], tmp_path)
+    assert hub.fetch(pin).read_bytes() == b"right"
+
+
+OFFLINE = """
+import os, sys
+def refuse(event, _):
+    if event.startswith("socket."):
+        os._exit(7)
+sys.addaudithook(refuse)
+sys.modules["torch"] = sys.modules["huggingface_hub"] = None
+import voxveil
+voxveil.models(sys.argv[1])
+voxveil.demo(out=sys.argv[2])
+"""
+
+
+def test_with_a_folder_of_models_neither_network_nor_pytorch_is_used(tmp_path):
+    command = [sys.executable, "-c", OFFLINE, voxveil.models(), tmp_path]
+    subprocess.run(command, env=os.environ | {"VOXVEIL_MODELS": str(tmp_path / "kept")}, check=True)
+    assert (tmp_path / "1/anonymized.wav").exists()
