@@ -1,6 +1,6 @@
 """The yardstick for speed: the same design with nothing tuned.
 
-wav2vec2 up to layer 9 in stock PyTorch, then a Piper voice's flow and decoder in stock ONNX Runtime.
+wav2vec2 up to layer 9 in stock PyTorch, then a Piper flow and decoder in stock ONNX Runtime.
 It has no mapper, and writes nothing, so it is a little faster than such a converter would be.
 
     python -m benchmarks.plain KALDI_DIRECTORY

@@ -114,10 +114,10 @@ def test_a_key_is_private_and_a_wrong_file_is_left_alone(tmp_path):
     ],
 )
 def test_no_input_is_overwritten_and_no_key_published(source, target, key, corpus, tmp_path):
-    os.symlink(corpus / "a/1.wav", tmp_path / "soft.wav")
+    (tmp_path / "soft.wav").symlink_to(corpus / "a/1.wav")
     os.link(corpus / "a/1.wav", tmp_path / "hard.wav")
     (tmp_path / "linked").mkdir()
-    os.symlink(corpus / "b", tmp_path / "linked/a")
+    (tmp_path / "linked/a").symlink_to(corpus / "b")
     before = content(tmp_path)
     with pytest.raises(voxveil.UsageError):
         run(tmp_path / source, tmp_path / target, force=True, key=key and tmp_path / key)

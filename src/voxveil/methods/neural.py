@@ -18,7 +18,7 @@ PINS = (whisper.WEIGHTS, *piper.VOICES.values())
 
 _GRAPHS = 1  # Raise this whenever the code that builds the graphs changes.
 _FRAME_RATE = whisper.RATE / mapper.FRAME
-_TEMPERATURE = 0.3
+_TEMPERATURE = 0.15
 _SHIFTS = (0.9, 1.12)
 _TIMBRE_HERTZ = (150, 400, 1000, 2200, 4500, 9000)
 _TIMBRE_DECIBELS = 4

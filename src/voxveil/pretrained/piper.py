@@ -106,7 +106,7 @@ def _add_decoder(graph: "Graph", latent: str) -> str:
         x = graph.op("Conv", x, np.full((channels, 1, 1, 1), scale, np.float32), group=channels)
         return graph.op("LeakyRelu", x, alpha=slope)
 
-    x = conv(graph.op("Unsqueeze", graph.swap(latent), np.int64([2])), "conv_pre")
+    x = conv(graph.op("Unsqueeze", graph.swap(latent), np.array([2])), "conv_pre")
     channels, mean = 256, 1.0
     for stage, stride in enumerate(_STRIDES):
         shape = {"strides": [1, stride], "pads": [0, stride // 2] * 2}
@@ -121,4 +121,4 @@ def _add_decoder(graph: "Graph", latent: str) -> str:
             branches.append(graph.op("Add", conv(rectify(y, channels), f"{block}.1", second), y))
         x = graph.op("Sum", *branches)
     audio = graph.op("Tanh", conv(rectify(x, channels, mean, 0.01), "conv_post"))
-    return graph.op("Reshape", audio, np.int64([-1]))
+    return graph.op("Reshape", audio, np.array([-1]))

@@ -90,10 +90,10 @@ def _convert(folder: Path, tokenizer: Tokenizer) -> None:
     model.decoder.embeddings.weight = model.decoder.projection.weight = embeddings
 
     model.register_vocabulary([tokenizer.id_to_token(token) for token in range(len(embeddings))])
-    end = tokenizer.token_to_id("<|endoftext|>")
+    end, task = (tokenizer.get_vocab()[name] for name in ("<|endoftext|>", "<|translate|>"))
     model.config.suppress_ids = list(range(end + 1, len(embeddings)))
     model.config.suppress_ids_begin = [tokenizer.encode(" ", add_special_tokens=False).ids[0], end]
-    model.config.lang_ids = list(range(end + 2, tokenizer.token_to_id("<|translate|>")))
+    model.config.lang_ids = list(range(end + 2, task))
     model.validate()
     model.optimize(quantization="int8")
     folder.parent.mkdir(parents=True, exist_ok=True)

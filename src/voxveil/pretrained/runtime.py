@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import onnxruntime
 
@@ -14,7 +14,7 @@ from voxveil.storage import atomic
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-Session = onnxruntime.InferenceSession
+Session: TypeAlias = onnxruntime.InferenceSession
 
 
 def built(name: str, build: Callable[[], "ModelProto"]) -> Path:

@@ -45,7 +45,7 @@ def add_encoder(graph: "Graph", mel: str, layers: int) -> list[str]:
     x = graph.op("Gelu", graph.conv(mel, "conv1"))
     x = graph.op("Gelu", graph.conv(x, "conv2", stride=2))
     length = graph.op("Shape", x, start=1, end=2)
-    positions = graph.op("Slice", graph.weights["embed_positions.weight"], np.int64([0]), length)
+    positions = graph.op("Slice", graph.weights["embed_positions.weight"], np.array([0]), length)
     states = [graph.op("Add", x, positions)]
     for layer in (f"layers.{index}" for index in range(layers)):
         x = states[-1]

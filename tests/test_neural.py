@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+import soundfile
+
+import voxveil
+from tests.helpers import DATA, RATE, decoded, needs_data
+from voxveil.dsp.signal import resample, rms
+from voxveil.engine import guard
+from voxveil.engine.strategy import Casting, Strategy
+from voxveil.jobs.demo import TEXT
+from voxveil.methods import find_method
+from voxveil.methods.neural import Voice
+from voxveil.metrics.words import word_errors
+from voxveil.pretrained import piper
+
+KEY = "voxveil-key 1 " + "0123456789abcdef" * 4 + "\n"
+
+
+@pytest.fixture
+def fixed(tmp_path):
+    """Options under which the output is always the same."""
+    (tmp_path / "key").write_text(KEY)
+    return {"strategy": "const", "key": tmp_path / "key"}
+
+
+def convert(audio, voice):
+    return find_method("neural").convert(audio, RATE, voice, np.random.default_rng(0))
+
+
+def centre(audio):
+    power = np.square(audio, dtype=float)
+    return np.average(np.arange(len(audio)), weights=power > 0.02 * power.mean()) / RATE
+
+
+@pytest.mark.parametrize("base", piper.VOICES)
+@pytest.mark.parametrize("shift", [0.9, 1.12])
+def test_each_voice_says_the_words_on_time(base, shift, speech, wav2vec2):
+    output = convert(speech, Voice(base, shift, (3, -3, 3, -3, 3, -3)))
+    assert word_errors(TEXT, wav2vec2.transcribe(output)).errors <= 2
+    assert centre(output) == pytest.approx(centre(speech), abs=0.15)
+    assert guard.resemblance(speech, output, RATE)[0] < guard.THRESHOLD / 2
+
+
+def test_no_word_is_lost_at_a_seam(speech, wav2vec2, fixed):
+    hurried = resample(speech[: np.flatnonzero(np.abs(speech) > 0.02)[-1]], 1.15 * RATE, RATE)
+    output = voxveil.anonymize_array(np.tile(hurried, 7), RATE, **fixed)
+    for sentence in np.split(output, 7):
+        assert word_errors(TEXT, wav2vec2.transcribe(sentence)).errors <= 3
+
+
+def test_silence_stays_silent_and_quiet_stays_quiet(speech, fixed):
+    gap = np.zeros(2 * RATE, np.float32)
+    quiet = speech * (0.001 / rms(speech))
+    output = voxveil.anonymize_array(np.concatenate([quiet, gap, quiet]), RATE, **fixed)
+    assert not output[len(speech) + RATE // 4 : -len(speech) - RATE // 4].any()
+    assert rms(output[: len(speech)]) == pytest.approx(0.001, rel=0.3)
+    assert not voxveil.anonymize_array(gap, RATE).any()
+
+
+def test_the_level_of_an_ordinary_recording_does_not_pass(speech, fixed):
+    soft, loud = (
+        voxveil.anonymize_array(speech / rms(speech) * x, RATE, **fixed) for x in (0.03, 0.2)
+    )
+    assert rms(soft) == pytest.approx(rms(loud), rel=0.03)
+
+
+TIME = np.arange(5 * RATE) / RATE
+NOTES = 220 * 2 ** (np.array([0, 4, 7, 12, 7, 4, 2, 5, 9, 0]).repeat(RATE // 2) / 12)
+WORDLESS = {
+    "hiss": np.random.default_rng(0).standard_normal(len(TIME)),
+    "rumble": np.random.default_rng(0).standard_normal(len(TIME)).cumsum() / 300,
+    "hum": np.sign(np.sin(2 * np.pi * 50 * TIME)),
+    "offset": np.ones(len(TIME)),
+    "clicks": (np.arange(len(TIME)) % 3000 == 0) * 9.0,
+    "tune": sum(np.sin(2 * np.pi * k * NOTES * TIME) / k for k in (1, 2, 3)) * (1 - 2 * TIME % 1),
+}
+
+
+@pytest.mark.parametrize("name", WORDLESS)
+def test_other_sounds_become_silence(name):
+    assert not voxveil.anonymize_array(0.1 * WORDLESS[name], RATE).any()
+
+
+def test_a_version_1_key_keeps_its_voices(fixed):
+    key = Casting.open(Strategy.PERM, fixed["key"]).key_for("é")
+    first, second = find_method("neural").draw(2, key.rng("voices"))
+    assert (first.base, round(first.shift, 4), round(first.timbre[0], 4)) == (
+        "norman",
+        0.9864,
+        2.8627,
+    )
+    assert second.base != first.base
+
+
+@needs_data
+def test_awkward_files(tmp_path, wav2vec2, fixed):
+    report = voxveil.anonymize(DATA / "awkward", tmp_path / "out", **fixed)
+    assert {f.source.stem for f in report.failed} == {"trunc_header", "zero_bytes", "zero_frames"}
+    assert {c.source.stem for c in report.converted if c.warnings} == {"nan", "trunc_body", "video"}
+    said = wav2vec2.transcribe(soundfile.read(DATA / "awkward/base16.wav", dtype="float32")[0])
+    for done in report.converted:
+        (before, *kind, _), (after, *new_kind, _) = decoded(done.source), decoded(done.target)
+        assert (after.shape, new_kind) == (before.shape, kind)
+        if done.source.stem.startswith(("base", "sr", "pcm", "float", "mulaw", "fmt", "stereo")):
+            heard = wav2vec2.transcribe(resample(after[:, 0], kind[1], RATE))
+            assert word_errors(said, heard).rate < 0.35, done.source
