@@ -59,7 +59,8 @@ SCENES = {
     "two talkers at one phone": ([A + 0.6 * B, 0.6 * A + B], [0, 0]),
     "both sides at once": ([A, B], [0, 1]),
     "sides in turn, with echo": ([A * TURNS, B * (1 - TURNS) + 0.05 * A * TURNS], [0, 1]),
-    "a dead channel": ([0 * A, A], [0, 1]),
+    "a dead channel": ([0 * A, A], [0, 0]),
+    "a faint channel": ([0.003 * B, A], [1, 0]),
     "two pairs": ([A, B, -A, B], [0, 1, 0, 1]),
 }
 

@@ -47,6 +47,8 @@ FAULTS = {
     "mix in a tenth": lambda x, y, r: y + 0.1 * x,
     "mix in a delayed tenth": lambda x, y, r: y - 0.1 * delayed(x, 0.4, r),
     "mix in the treble": lambda x, y, r: y + filtered(x, 3000, "high", r),
+    "mix in the pitch": lambda x, y, r: y + filtered(x, 500, "low", r),
+    "mix in some bass": lambda x, y, r: y + 0.3 * filtered(x, 1500, "low", r),
     "one word": lambda x, y, r: spliced(x, y, 1.5, 0.2, r),
     "one delayed word": lambda x, y, r: spliced(delayed(x, 0.06, r), y, 1.5, 0.2, r),
     "hide the evidence": in_place,

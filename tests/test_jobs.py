@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import voxveil
-from tests.helpers import Hum, hum_in, save
+from tests.helpers import RATE, Hum, babble, encode, hum_in, save
 from voxveil.corpus import kaldi
 from voxveil.keys import Key
 
@@ -110,6 +110,7 @@ def test_a_key_is_private_and_a_wrong_file_is_left_alone(tmp_path):
         ("in", "linked", None),
         ("in/a", "in/a/..//a", None),
         ("in", "out", "out/key"),
+        ("in/a/1.wav", "linked", "linked/key"),
         ("in/a/1.wav", "out.wav", "out.wav"),
     ],
 )
@@ -182,3 +183,32 @@ def test_an_ambiguous_list_is_named(text, tmp_path):
     (tmp_path / "utt2spk").write_bytes(text)
     with pytest.raises(voxveil.InputError, match="utt2spk: "):
         kaldi.read_table(tmp_path / "utt2spk")
+
+
+def test_a_half_written_kaldi_directory_needs_force(directory, tmp_path):
+    run(directory, tmp_path / "out")
+    (tmp_path / "out/wav.scp").unlink()
+    with pytest.raises(voxveil.UsageError, match="--force"):
+        run(directory, tmp_path / "out")
+
+
+@pytest.mark.parametrize("name", ["x" * 300 + ".wav", "a\0b.wav"])
+def test_an_impossible_path_fails_its_entry_alone(name, directory, tmp_path):
+    (directory / "wav.scp").write_text(f"bad {name}\ngood a/1.wav\n")
+    report = run(directory, tmp_path / "out")
+    assert (len(report.converted), len(report.failed)) == (1, 1)
+
+
+def test_an_impossible_argument_is_named(corpus):
+    for paths in [(corpus, corpus / ("x" * 300)), (corpus / ("x" * 300), corpus / "out")]:
+        with pytest.raises(voxveil.UsageError, match="xxx: "):
+            run(*paths)
+
+
+def test_formats_that_cannot_be_written(corpus, tmp_path):
+    encode(corpus / "film.nut", [babble(1)[:, None]], RATE, "pcm_s16le", picture=True)
+    (corpus / "bad.amr").touch()
+    save(corpus / "x.wav").rename(corpus / "b/1")
+    report = run(corpus, tmp_path / "out", keep="picture")
+    assert {failure.source.name for failure in report.failed} == {"bad.amr", "1"}
+    assert files(tmp_path / "out") == [*NAMES, "film.nut.mkv"]

@@ -128,13 +128,13 @@ def test_a_picture_is_dropped_or_copied_upright_and_in_sync(ending, tmp_path):
     assert b"SECRET" not in kept.read_bytes()
 
 
-@pytest.mark.parametrize("ending", ["wav", "flac", "aiff"])
+@pytest.mark.parametrize("ending", ["wav", "flac", "aiff", "mp3", "mka"])
 def test_a_cut_file_is_converted_with_a_warning(ending, tmp_path):
-    source = save(tmp_path / f"in.{ending}", babble(4))
+    source = convert(save(tmp_path / "whole.wav", babble(4)), tmp_path / f"in.{ending}").target
     os.truncate(source, source.stat().st_size // 2)
     done = convert(source, tmp_path / "out.wav")
     assert "cut short" in done.warnings[0]
-    assert 1.5 < soundfile.info(done.target).duration < 2.3
+    assert 1 < soundfile.info(done.target).duration < 3
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -3e38])
@@ -174,3 +174,19 @@ def test_a_playlist_does_not_reach_our_own_server(tmp_path):
             convert(playlist, tmp_path / "out.wav")
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+@pytest.mark.parametrize("ending", ["wv", "flac", "mka", "aiff", "caf"])
+@pytest.mark.parametrize(("subtype", "depth"), [("PCM_16", "s16"), ("PCM_24", "s32")])
+def test_lossless_formats_keep_the_depth(ending, subtype, depth, tmp_path):
+    done = convert(save(tmp_path / "in.wav", subtype=subtype), tmp_path / f"out.{ending}")
+    with av.open(done.target) as container:
+        assert container.streams.audio[0].format.packed.name == depth
+
+
+@pytest.mark.parametrize("starts", [(2000, 0), (0, 2000)])
+def test_joined_broadcasts_follow_each_other(starts, tmp_path):
+    audio = [babble(2, 48000)[:, None]]
+    parts = [encode(tmp_path / f"{t}.ts", audio, 48000, "mp2", start=t) for t in starts]
+    (tmp_path / "in.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
+    assert convert(tmp_path / "in.ts", tmp_path / "out.wav").seconds == pytest.approx(4, abs=0.2)

@@ -1,5 +1,8 @@
 """The exceptions that voxveil raises on purpose. Each message is one line, fit to show a user."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class VoxveilError(Exception):
     """The root of all of them."""
@@ -23,3 +26,12 @@ class LeakError(VoxveilError):
 
 class ModelError(VoxveilError):
     """A pretrained model is missing or damaged."""
+
+
+@contextmanager
+def usable_paths() -> Iterator[None]:
+    """Name a path at which the system will not even look."""
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(f"{error.filename}: cannot be used ({error.strerror})") from error

@@ -1,5 +1,6 @@
 """Kaldi data directories."""
 
+import os
 import re
 import shlex
 from collections import defaultdict
@@ -74,10 +75,12 @@ def locate(directory: Path, entry: str) -> Path:
             f"{directory / INDEX}: {shlex.quote(entry)} is a command, which voxveil does not run; "
             "list the audio file itself"
         )
+    if "\0" in entry:
+        raise InputError(f"{directory / INDEX}: {entry} cannot be a file's name")
     beside, here = directory / entry, Path(entry)
-    if beside.exists() and here.exists() and not beside.samefile(here):
+    if os.path.exists(beside) and os.path.exists(here) and not beside.samefile(here):
         raise InputError(f"{directory / INDEX}: {entry} could be {beside} or {here.absolute()}")
-    return here if here.exists() else beside
+    return here if os.path.exists(here) else beside
 
 
 def read_speakers(directory: Path) -> dict[str, set[str]]:

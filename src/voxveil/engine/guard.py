@@ -15,6 +15,7 @@ THRESHOLD = 16.0
 
 _FRAME = 0.032
 _STRETCH = 0.25
+_BANDS = (600, 1500, 4000, np.inf)  # From 0 Hz. A leak of the pitch alone drowns in a wide one.
 _FLOOR = 1e-5  # Below this share of the strongest cell lie only rounding errors.
 
 
@@ -22,15 +23,17 @@ def resemblance(source: Floats, output: Floats, rate: int) -> tuple[float, float
     """Return the strongest match in standard deviations, and its time in the output.
 
     The whole output is searched at every delay, and each stretch of it at short delays.
+    A stretch is too short to be judged by a narrow band.
     """
     if not source.any() or not output.any():
         return 0.0, 0.0
     source, output = _flatten(source, rate), _flatten(output, rate)
-    whole = _peaks(source[None], output[None], fast_size(2 * len(source)))[0]
+    shares = [min(2 * hertz / rate, 1) for hertz in _BANDS]
+    whole = _peaks(source[None], output[None], fast_size(2 * len(source)), shares)[0]
     size = 1 << round(np.log2(_STRETCH * rate))
     around = sliding_window_view(np.pad(source, (size // 2, 2 * size)), 2 * size)[:: size // 2]
     stretches = sliding_window_view(np.pad(output, (0, size)), size)[:: size // 2]
-    local = _peaks(around[: len(stretches)], stretches, 2 * size)
+    local = _peaks(around[: len(stretches)], stretches, 2 * size, shares[-2:])
     return float(max(whole, local.max())), float(local.argmax() * size / 2 / rate)
 
 
@@ -47,9 +50,14 @@ def _flatten(audio: Floats, rate: int) -> Floats:
     return flat
 
 
-def _peaks(sources: Floats, outputs: Floats, size: int) -> Floats:
-    """Return each row's largest correlation over the spread that chance would give it."""
-    products = np.fft.rfft(sources, size) * np.fft.rfft(outputs, size).conj()
-    correlations = np.fft.irfft(products, size)
-    peaks: Floats = np.abs(correlations).max(1) / np.sqrt(np.square(outputs).sum(1) + 1)
+def _peaks(sources: Floats, outputs: Floats, size: int, shares: list[float]) -> Floats:
+    """Return each row's largest correlation in any band, over the spread that chance gives it."""
+    spectra = np.fft.rfft(outputs, size)
+    products = np.fft.rfft(sources, size) * spectra.conj()
+    peaks = np.zeros(len(outputs), np.float32)
+    for bins in {round(share * size / 2) for share in shares}:
+        points = min(fast_size(4 * bins), size)
+        correlations = np.fft.irfft(products[:, :bins], points) * (points / size)
+        energies = np.square(np.abs(spectra[:, :bins])).sum(1) * (2 / size)
+        peaks = np.maximum(peaks, np.abs(correlations).max(1) / np.sqrt(energies + 1))
     return peaks

@@ -14,6 +14,7 @@ _RATE, _HOP, _BANDS = 8000, 160, 16
 _WINDOW = 10  # Seconds.
 _LAGS = 8  # In hops.
 _ALIKE = 0.5
+_FAINT = 0.18  # 30 dB, in the square root of an amplitude.
 _FARTHEST = 0.16  # Seconds of delay between two channels.
 
 
@@ -38,7 +39,9 @@ def find_scenes(tracks: Sequence[tuple[Iterable[Floats], int, int]]) -> list[int
             products[lag] += np.einsum("atb,ctb->ac", envelopes, np.roll(envelopes, lag, axis=1))
     spreads = np.sqrt(products[0].diagonal())
     linked = products.max(0) > _ALIKE * np.outer(spreads, spreads)
-    scenes = np.arange(count)
+    # Faint channels come last, so that a lone talker is scene 0 on whichever channel.
+    scenes = np.arange(count) + count * (spreads < _FAINT * spreads.max())
+    linked[spreads == 0, scenes.argmin()] = True
     for one, other in np.argwhere(linked):
         low, high = sorted(scenes[[one, other]])
         scenes[scenes == high] = low

@@ -53,7 +53,13 @@ def anonymize(
     source, target, key = Path(source), Path(target), None if key is None else Path(key)
     chosen, kept = Strategy.named(strategy), _kept(keep)
     with Engine(find_method(method), jobs) as engine:
-        plan = make_plan(source, target, lists="lists" in kept, speakers=chosen is Strategy.PERM)
+        plan = make_plan(
+            source,
+            target,
+            lists="lists" in kept,
+            picture="picture" in kept,
+            speakers=chosen is Strategy.PERM,
+        )
         check_targets(plan, source, target, key, force)
         if not source.is_dir():
             inspect(plan.tasks[0], force=force)
@@ -86,7 +92,7 @@ def _convert_all(
     engine: Engine,
     progress: Callable[[float], None],
 ) -> list[Converted | Failed]:
-    sizes = {task: task.source.stat().st_size if task.source.is_file() else 0 for task in tasks}
+    sizes = {task: _size(task.source) for task in tasks}
     total, done, counting = max(sum(sizes.values()), 1), 0.0, threading.Lock()
 
     def attempt(task: Task) -> Converted | Failed:
@@ -113,6 +119,13 @@ def _convert_all(
     # These threads only read and write. On an interruption the engine stops first, and ends them.
     with ThreadPoolExecutor(engine.jobs + 1) as pool, engine:
         return list(pool.map(attempt, tasks))
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return 0
 
 
 def _write_lists(

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from voxveil import keys
 from voxveil.corpus import folder, kaldi
-from voxveil.errors import InputError, UsageError
+from voxveil.errors import InputError, UsageError, usable_paths
 from voxveil.jobs.report import Failed, Skipped
-from voxveil.media.formats import FORMATS
+from voxveil.media.formats import FORMATS, READ_ONLY
 from voxveil.media.read import NotAudioError, probe
 
 _LIST = "transcripts and lists are copied only with --keep lists"
@@ -35,17 +35,20 @@ class Plan:
     index: Path | None = None
 
 
-def make_plan(source: Path, target: Path, *, lists: bool, speakers: bool) -> Plan:
+@usable_paths()
+def make_plan(source: Path, target: Path, *, lists: bool, picture: bool, speakers: bool) -> Plan:
     """Plan a file, a folder or a Kaldi directory. With `speakers`, each task must have one."""
     if not source.exists():
         raise UsageError(f"{source}: no such file or folder")
     if not source.is_dir():
-        plan = Plan([Task(source, _file_target(source, target))])
+        plan = Plan([Task(source, _file_target(source, target, picture))])
     else:
         _check_folders(source, target)
         is_kaldi = (source / kaldi.INDEX).exists()
         plan = (
-            _kaldi(source, target, lists, speakers) if is_kaldi else _folder(source, target, lists)
+            _kaldi(source, target, lists, speakers)
+            if is_kaldi
+            else _folder(source, target, lists, picture)
         )
         if not plan.tasks and not plan.failed:
             raise InputError(f"{source}: holds no recordings")
@@ -65,18 +68,17 @@ def check_targets(plan: Plan, source: Path, target: Path, key: Path | None, forc
         pairs.append((source / kaldi.INDEX, plan.index))
     inputs = [origin for origin, _ in pairs] + [skip.source for skip in plan.skipped]
     protected = {_identity(path) for path in inputs + [fail.source for fail in plan.failed]}
-    seen: dict[Path, Path] = {}
-    for origin, output in pairs:
+    for _, output in pairs:
         if _identity(output) in protected:
             raise UsageError(f"{output}: is an input, and is never overwritten")
-        if seen.setdefault(output, origin) != origin:
-            raise UsageError(f"{output}: both {seen[output]} and {origin} would be written to it")
         if key and _identity(output) == _identity(key):
             raise UsageError(f"{key}: is the key, and cannot be an output too")
-    if key and source.is_dir() and _real(key).is_relative_to(_real(target)):
+    if key and _real(key).is_relative_to(_real(target)):
         raise UsageError(f"{key}: would be published with the output; keep the key elsewhere")
-    if plan.index and not force and os.path.lexists(plan.index):
-        raise UsageError(f"{plan.index}: exists already; use --force to replace it")
+    # A Kaldi directory is written whole: its wav.scp could not vouch for files that were there.
+    for _, output in pairs if plan.index and not force else []:
+        if os.path.lexists(output):
+            raise UsageError(f"{output}: exists already; use --force to replace it")
 
 
 def _real(path: Path) -> Path:
@@ -93,16 +95,21 @@ def _identity(path: Path) -> object:
     return (status.st_dev, status.st_ino) if status.st_ino else real
 
 
-def _file_target(source: Path, target: Path) -> Path:
+def _file_target(source: Path, target: Path, picture: bool) -> Path:
     if target.is_dir():
-        return _writable(target / source.name)
+        return _writable(source, target / source.name, picture)
     if target.suffix.lower() not in FORMATS:
         raise UsageError(f"{target}: needs the ending of a format, such as .wav, .flac or .m4a")
     return target
 
 
-def _writable(target: Path) -> Path:
-    return target if target.suffix.lower() in FORMATS else target.with_name(f"{target.name}.wav")
+def _writable(source: Path, target: Path, picture: bool) -> Path:
+    """Keep the name, and add an ending if its format cannot be written."""
+    if target.suffix.lower() in FORMATS:
+        return target
+    recording = probe(source)
+    several = len(recording.tracks) > 1 or (picture and recording.pictures)
+    return target.with_name(target.name + (".mkv" if several else ".wav"))
 
 
 def _check_folders(source: Path, target: Path) -> None:
@@ -114,7 +121,7 @@ def _check_folders(source: Path, target: Path) -> None:
         raise UsageError(f"{target}: is part of the input; choose a new folder, or one outside it")
 
 
-def _folder(source: Path, target: Path, lists: bool) -> Plan:
+def _folder(source: Path, target: Path, lists: bool, picture: bool) -> Plan:
     plan = Plan()
     for path in folder.walk(source):
         relative = path.relative_to(source)
@@ -124,9 +131,10 @@ def _folder(source: Path, target: Path, lists: bool) -> Plan:
             elif path.suffix.lower() in folder.LISTS:
                 plan.copies.append((path, target / relative))
             else:
-                plan.tasks.append(
-                    Task(path, _writable(target / relative), folder.speaker_of(relative))
-                )
+                output = _writable(path, target / relative, picture)
+                if output.name != path.name and path.with_name(output.name).exists():
+                    raise InputError(f"{path}: would be written as {output.name}, which is taken")
+                plan.tasks.append(Task(path, output, folder.speaker_of(relative)))
         except InputError as error:
             plan.failed.append(Failed(path, str(error)))
     return plan
@@ -139,7 +147,7 @@ def _reason_to_skip(path: Path, lists: bool) -> str | None:
         raise InputError(f"{path}: is a folder that cannot be read, or a link to one above it")
     if path.suffix.lower() in folder.LISTS:
         return _reason_not_to_copy(path, lists)
-    if path.suffix.lower() not in FORMATS:
+    if path.suffix.lower() not in FORMATS.keys() | READ_ONLY:
         try:
             probe(path)
         except NotAudioError:
@@ -179,7 +187,7 @@ def _kaldi(source: Path, target: Path, lists: bool, speakers: bool) -> Plan:
             plan.failed.append(Failed(source / kaldi.INDEX, str(error)))
     listed = {_real(task.source) for task in plan.tasks} | {_real(source / kaldi.INDEX)}
     for path in folder.walk(source):
-        if path.parent != source or path.name not in kaldi.LISTS:
+        if path.parent != source or path.name not in kaldi.LISTS or not path.is_file():
             if _real(path) not in listed:
                 plan.skipped.append(Skipped(path, "not in wav.scp"))
         elif reason := _reason_not_to_copy(path, lists):

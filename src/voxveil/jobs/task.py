@@ -39,7 +39,7 @@ def convert(
         kept = "the picture was copied as it is, and shows whoever is in it"
         warnings.add(kept if picture else "the picture was dropped; --keep picture copies it")
     if FORMATS.get(task.source.suffix.lower()) is None and task.target.stem == task.source.name:
-        warnings.add("this format cannot be written, so the output is a WAV file")
+        warnings.add(f"this format cannot be written, so the output is {task.target.name}")
     seconds = dict.fromkeys(recording.tracks, 0.0)
 
     def counted(track: Track, blocks: Iterator[Floats]) -> Iterator[Floats]:

@@ -48,6 +48,21 @@ _TABLE = {
 FORMATS = {f".{name}": kind for names, kind in _TABLE.items() for name in names.split()}
 """What can be written, by file name ending."""
 
+READ_ONLY = {
+    ".amr",
+    ".ape",
+    ".awb",
+    ".dss",
+    ".flv",
+    ".gsm",
+    ".mpg",
+    ".mpeg",
+    ".ogv",
+    ".sph",
+    ".spx",
+}
+"""Other endings that promise a recording."""
+
 # Other encoders are missing, experimental, or pad the recording to whole blocks.
 _KEPT = {"aac": "aac", "ac3": "ac3", "alac": "alac", "flac": "flac", "mp2": "mp2"}
 _KEPT |= {"mp3": "libmp3lame", "opus": "libopus"}
@@ -59,14 +74,21 @@ def choose_encoder(kind: Format, source: Path, track: Track, held: Collection[st
     own = track.codec if track.codec.startswith("pcm_") else _KEPT.get(track.codec)
     usual = kind.encoder
     if usual.startswith("pcm_"):
+        # These containers cannot note the delay that MP3 and the like bring.
+        same = same and track.codec.startswith(("pcm_", "alac"))
         deeper = usual.replace("_", f"_{_depth(track)}")
         usual = deeper if deeper in held else usual.replace("_", "_s16")
     return av.Codec(own if same and own and track.codec in held else usual, "w")
 
 
+def is_lossy(codec: av.Codec) -> bool:
+    """Tell whether the encoder works to a bit rate."""
+    return codec.lossy and not codec.lossless and not codec.name.startswith("pcm")
+
+
 def choose_sample_format(codec: av.Codec, track: Track) -> str:
     """Return the encoder's sample format that matches the track's depth, or else its first."""
-    wanted = "flt" if codec.lossy else "s16" if _depth(track) == "s16" else "s32"
+    wanted = "flt" if is_lossy(codec) else "s16" if _depth(track) == "s16" else "s32"
     offered = codec.audio_formats or []
     return next((form for form in offered if form.packed.name == wanted), offered[0]).name
 

@@ -17,6 +17,8 @@ MOST_CHANNELS = 64
 
 _LONGEST_GAP = 3600  # Seconds. Missing time is filled with silence, to keep the timing.
 _SHORTEST_GAP = 0.1
+_SHORTFALL = 0.2  # Seconds by which a whole file may fall short of its declared length.
+_BROADCASTS, _NEW_CLOCK = {"mpeg", "mpegts"}, 10  # Their clocks restart where parts were joined.
 _PLAYLISTS = {"concat", "dash", "hls", "imf"}
 _PADDING = 2048  # The most samples by which a codec's last frame overshoots the end.
 
@@ -52,9 +54,10 @@ class Recording:
 @contextmanager
 def opened(path: Path) -> Iterator[InputContainer]:
     """Open a file in a way that cannot reach the network, whatever its name or content."""
-    if not path.is_file():
-        raise InputError(f"{path}: {'is not a regular file' if path.exists() else 'no such file'}")
     try:
+        if not path.is_file():
+            cause = "is not a regular file" if path.exists() else "no such file"
+            raise InputError(f"{path}: {cause}")
         options = {"protocol_whitelist": "file"}
         container = av.open(f"file:{path}", container_options=options, metadata_errors="replace")
     except OSError as error:
@@ -76,14 +79,14 @@ def probe(path: Path) -> Recording:
         still = av.stream.Disposition.attached_pic | av.stream.Disposition.timed_thumbnails
         return Recording(
             path,
-            tuple(_describe(path, stream) for stream in container.streams.audio),
+            tuple(_describe(path, container, stream) for stream in container.streams.audio),
             tuple(
                 video.index for video in container.streams.video if not video.disposition & still
             ),
         )
 
 
-def _describe(path: Path, stream: av.AudioStream) -> Track:
+def _describe(path: Path, container: InputContainer, stream: av.AudioStream) -> Track:
     codec = stream.codec_context
     if codec is None or codec.format is None:
         raise InputError(f"{path}: has an audio track that is damaged or in an unknown codec")
@@ -95,6 +98,7 @@ def _describe(path: Path, stream: av.AudioStream) -> Track:
     # Opus always decodes to 48 kHz, and notes the recording's own rate in its header.
     noted = (codec.extradata or b"")[12:16] if codec.name == "opus" else b""
     tick = float(stream.time_base or 0)
+    whole = container.duration if len(container.streams) == 1 else 0
     return Track(
         stream.index,
         codec.sample_rate,
@@ -104,20 +108,26 @@ def _describe(path: Path, stream: av.AudioStream) -> Track:
         codec.format.packed.name,
         int.from_bytes(noted, "little") or codec.sample_rate,
         (stream.start_time or 0) * tick,
-        (stream.duration or 0) * tick,
+        (stream.duration or 0) * tick or (whole or 0) / av.time_base,
     )
 
 
 def decode(path: Path, track: Track, warnings: set[str]) -> Iterator[Floats]:
     """Yield a track's samples, all of them finite, and add to `warnings` what had to be mended."""
-    done = 0
+    done, origin = 0, track.start
     with opened(path) as container:
-        declared = round(track.seconds * track.rate)
-        padded = "mp4" in container.format.name
+        declared, kind = round(track.seconds * track.rate), container.format.name
+        padded = "mp4" in kind
+        # Without a header, which also gives it a delay, a bare stream's length is a guess.
+        exact = kind not in ("aac", "mp3") or track.start > 0
         for time, block in _blocks(path, container, track, warnings):
-            gap = 0 if time is None else time - track.start - done / track.rate
+            gap = 0 if time is None else time - origin - done / track.rate
+            if kind in _BROADCASTS and abs(gap) > _NEW_CLOCK:
+                origin, gap = origin + gap, 0
             if gap > _LONGEST_GAP:
                 raise InputError(f"{path}: its clock jumps by more than {_LONGEST_GAP} s")
+            if gap > 1:
+                warnings.add("the recording has gaps, which were filled with silence")
             missing = round(gap * track.rate) if gap > _SHORTEST_GAP else 0
             for start in range(0, missing, track.rate):
                 yield np.zeros((min(track.rate, missing - start), track.channels), np.float32)
@@ -128,7 +138,7 @@ def decode(path: Path, track: Track, warnings: set[str]) -> Iterator[Floats]:
             yield mend(block, warnings)
     if not done:
         raise InputError(f"{path}: holds no samples")
-    if declared - done > _SHORTEST_GAP * track.rate and track.codec not in ("mp3", "aac"):
+    if exact and declared - done > _SHORTFALL * track.rate:
         warnings.add(_CUT)
 
 

@@ -13,7 +13,7 @@ from av.container import OutputContainer
 
 from voxveil.dsp import Floats
 from voxveil.errors import OutputError
-from voxveil.media.formats import FORMATS, Format, choose_encoder, choose_sample_format
+from voxveil.media.formats import FORMATS, Format, choose_encoder, choose_sample_format, is_lossy
 from voxveil.media.read import Recording, Track, opened
 from voxveil.storage import atomic
 
@@ -33,7 +33,7 @@ def write(
     if len(tracks) > 1 and not kind.many_tracks:
         raise OutputError(f"{target}: cannot hold {len(tracks)} audio tracks; use .mka or .m4a")
     if pictures and not kind.picture:
-        raise OutputError(f"{target}: cannot hold a picture; use {source.path.suffix} or .mkv")
+        raise OutputError(f"{target}: cannot hold a picture; use .mp4 or .mkv")
     with atomic(target, replace=replace) as temporary:
         if kind.muxer == "ogg" and [track.codec for track in source.tracks] == ["vorbis"]:
             _write_vorbis(temporary, source.tracks[0], tracks[0])
@@ -95,11 +95,13 @@ def _add_track(
     layout = track.layout
     if layout == f"{track.channels} channels" and track.channels <= 8:
         layout = f"{track.channels}c"
+    if codec.name == "aac":
+        layout = layout.removesuffix("(side)")
     stream = output.add_stream(codec.name, rate, layout=layout)
     assert isinstance(stream, av.AudioStream)
     stream.format = av.AudioFormat(choose_sample_format(codec, track))
     stream.codec_context.flags |= av.codec.context.Flags.bitexact
-    if codec.lossy and not codec.name.startswith("pcm"):
+    if is_lossy(codec):
         # The source's own bit rate would tell its recordings from others.
         stream.bit_rate = track.channels * (64_000 if rate < 32_000 else 96_000)
     return stream
@@ -120,9 +122,13 @@ def _encode(
 
 def _add_picture(output: OutputContainer, stream: av.VideoStream) -> av.VideoStream:
     try:
-        return output.add_stream_from_template(stream, opaque=True)
+        copy = output.add_stream_from_template(stream, opaque=True)
     except ValueError as error:
         raise av.error.InvalidDataError(0, f"its picture is {stream.name}") from error
+    # Apple's players need this tag.
+    if stream.codec_context.codec_tag == "hvc1" and output.format.name in ("mp4", "mov"):
+        copy.codec_context.codec_tag = "hvc1"
+    return copy
 
 
 def _copy(
