@@ -19,12 +19,13 @@ PINS = (whisper.WEIGHTS, *piper.VOICES.values())
 _GRAPHS = 1  # Raise this whenever the code that builds the graphs changes.
 _FRAME_RATE = whisper.RATE / mapper.FRAME
 _TEMPERATURE = 0.15
+_CONTRAST = 1.08
 _SHIFTS = (0.9, 1.12)
 _TIMBRE_HERTZ = (150, 400, 1000, 2200, 4500, 9000)
 _TIMBRE_DECIBELS = 4
 # A stretch is spoken if its odds of being speech stay above the first and once pass the second.
 _LIKELY, _SURE = -1.0, 2.0
-_MARGIN = 5  # Frames of silence that the voice gets on either side of a stretch.
+_MARGIN = 8  # Frames of silence that the voice gets on either side of a stretch.
 # Decibels in and out. Ordinary recordings all come out alike, because a level can link them.
 _LEVELS = ((-200, -45, -32), (-200, -45, -24))
 _PEAK = 0.95
@@ -91,7 +92,9 @@ class Neural:
         step = 2 * _FRAME_RATE * piper.HOP / (piper.RATE * voice.shift)
         times, rows = np.arange(0, len(codes), step) + (step - 1) / 2, np.arange(len(codes))
         own = codes[:, list(piper.VOICES).index(voice.base)]
-        slowed = np.stack([np.interp(times, rows, code) for code in own.T], 1, dtype=np.float32)
+        slowed = np.stack(
+            [np.interp(times, rows, _sharpen(code)) for code in own.T], 1, dtype=np.float32
+        )
         noise = _TEMPERATURE * rng.standard_normal((len(times), piper.CHANNELS), np.float32)
         prior = mapper.prior(slowed, voice.base, noise)
         (speech,) = self._session(voice.base).run(None, {"prior": prior[None]})
@@ -111,6 +114,13 @@ def _stretches(odds: Floats) -> list[tuple[int, int]]:
         if odds[first:last].max() > _SURE:
             speech[max(first - _MARGIN, 0) : last + _MARGIN] = True
     return runs(speech)
+
+
+def _sharpen(code: Floats) -> Floats:
+    """Restore the quick changes, such as stops, which the mapper blurs where it is unsure."""
+    bell = np.exp(-0.5 * np.square(np.arange(-6, 7) / 2))
+    blurred = np.convolve(np.pad(code, 6, "edge"), bell / bell.sum(), "valid")
+    return np.asarray(_CONTRAST * code + (code - blurred), np.float32)
 
 
 def _filter(timbre: tuple[float, ...], taps: int = 127) -> Floats:
