@@ -15,6 +15,7 @@ import soundfile
 
 import voxveil
 from benchmarks import campplus
+from voxveil.auditing.wording import percent
 from voxveil.corpus import kaldi
 from voxveil.dsp.signal import resample
 from voxveil.metrics.detection import eer
@@ -37,10 +38,6 @@ def judged(directory: Path, judge: Callable) -> dict:
     entries = kaldi.read_table(directory / kaldi.INDEX)
     with ThreadPoolExecutor(CORES) as pool:
         return dict(zip(entries, pool.map(one, entries.values()), strict=True))
-
-
-def percent(value: float, interval: tuple[float, float]) -> str:
-    return f"{100 * value:.1f} ({100 * interval[0]:.1f} to {100 * interval[1]:.1f})"
 
 
 class Protocol:

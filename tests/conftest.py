@@ -33,3 +33,10 @@ def wav2vec2():
     from voxveil.pretrained.wav2vec2 import Wav2Vec2
 
     return Wav2Vec2()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VOXVEIL_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

@@ -10,6 +10,7 @@ import onnxruntime
 import pytest
 import torch
 from safetensors.numpy import load_file
+from speechmos import dnsmos
 from transformers import WhisperConfig, WhisperFeatureExtractor
 from transformers.models.whisper.modeling_whisper import WhisperEncoder
 
@@ -21,6 +22,7 @@ from voxveil.jobs.demo import TEXT
 from voxveil.methods import mapper
 from voxveil.metrics.words import word_errors
 from voxveil.pretrained import hub, piper, whisper
+from voxveil.pretrained.dnsmos import Dnsmos
 from voxveil.pretrained.graph import Graph
 from voxveil.pretrained.recognizer import Whisper
 
@@ -120,3 +122,8 @@ def test_with_a_folder_of_models_neither_network_nor_pytorch_is_used(tmp_path):
     command = [sys.executable, "-c", OFFLINE, voxveil.models(), tmp_path]
     subprocess.run(command, env=os.environ | {"VOXVEIL_MODELS": str(tmp_path / "kept")}, check=True)
     assert (tmp_path / "1/anonymized.wav").exists()
+
+
+def test_dnsmos_against_its_makers(speech):
+    expected = dnsmos.run(np.resize(speech, 144_160), 16_000)["ovrl_mos"]
+    assert Dnsmos().quality(speech) == pytest.approx(expected, abs=1e-3)

@@ -35,3 +35,12 @@ def usable_paths() -> Iterator[None]:
         yield
     except OSError as error:
         raise UsageError(f"{error.filename}: cannot be used ({error.strerror})") from error
+
+
+@contextmanager
+def needs_extra(name: str) -> Iterator[None]:
+    """Say which extra to install if an import fails."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise UsageError(f"{error.name} is missing; run: pip install 'voxveil[{name}]'") from error

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from voxveil.cli import anonymize, demo, models
+from voxveil.cli import anonymize, audit, demo, models, score
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (anonymize.anonymize, demo.demo, models.models):
+for command in (anonymize.anonymize, audit.audit, score.score, demo.demo, models.models):
     app.command()(command)
 
 

@@ -1,6 +1,7 @@
 """voxveil anonymize"""
 
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -34,7 +35,7 @@ def anonymize(
     as_json: AsJson = False,
 ) -> None:
     """Write the same words with the same timing in another voice."""
-    with explained(as_json), progress("Anonymizing") as advance:
+    with explained(as_json), progress() as advance:
         report = files.anonymize(
             source,
             target,
@@ -44,7 +45,7 @@ def anonymize(
             keep=keep or (),
             force=force,
             jobs=jobs,
-            progress=advance,
+            progress=partial(advance, "Anonymizing"),
         )
     show(report, target, as_json)
 

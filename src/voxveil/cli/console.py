@@ -40,12 +40,12 @@ def explained(as_json: bool) -> Iterator[None]:
 
 
 @contextmanager
-def progress(label: str) -> Iterator[Callable[[float], None]]:
-    """Give a function that shows on stderr the share of the work that is done."""
+def progress() -> Iterator[Callable[[str, float], None]]:
+    """Give a function that shows on stderr a step's name and the share of it that is done."""
     if not sys.stderr.isatty():
         logged = time.monotonic()
 
-        def log(share: float) -> None:
+        def log(label: str, share: float) -> None:
             nonlocal logged
             if time.monotonic() - logged > _LOG_EVERY:
                 logged = time.monotonic()
@@ -57,11 +57,11 @@ def progress(label: str) -> Iterator[Callable[[float], None]]:
     from rich.progress import Progress
 
     bar = Progress(console=Console(stderr=True), transient=True)
-    task = bar.add_task(label, total=1)
+    task = bar.add_task("", total=1)
 
-    def draw(share: float) -> None:
+    def draw(label: str, share: float) -> None:
         bar.start()  # Not earlier: a download draws a bar of its own.
-        bar.update(task, completed=share)
+        bar.update(task, description=label, completed=share)
 
     try:
         yield draw

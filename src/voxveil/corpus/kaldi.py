@@ -1,13 +1,15 @@
 """Kaldi data directories."""
 
+import filecmp
 import os
 import re
 import shlex
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
+from voxveil.corpus.text import parse_number, parse_span, read_text
+from voxveil.corpus.utterance import Corpus, Trial, Utterance, parse_sex
 from voxveil.errors import InputError
 
 INDEX = "wav.scp"
@@ -21,25 +23,10 @@ LISTS = frozenset(
 _FLAC = re.compile(r"(?:\S*/)?flac(?:\s+-[cds]+)+\s+([^|;&<>`$]+?)\s*\|")
 
 
-@dataclass(frozen=True)
-class Trial:
-    """An enrolled speaker, an utterance, and whether it is theirs."""
-
-    speaker: str
-    utterance: str
-    target: bool
-
-
 def read_rows(path: Path, columns: int, *, least: int | None = None) -> list[list[str]]:
     """Split each line that is not empty. The last column takes the rest of the line."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror})") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: is not UTF-8 text; save it as UTF-8") from error
     rows = []
-    for number, line in enumerate(lines, start=1):
+    for number, line in enumerate(read_text(path).split("\n"), start=1):
         if row := line.strip().split(maxsplit=columns - 1):
             if len(row) < (least or columns):
                 raise InputError(f"{path}: line {number} needs {columns} fields between spaces")
@@ -64,6 +51,66 @@ def read_trials(path: Path) -> list[Trial]:
             raise InputError(f"{path}: {label!r} is neither target nor nontarget")
         trials.append(Trial(speaker, utterance, label.lower() == "target"))
     return trials
+
+
+def read_scores(path: Path) -> dict[tuple[str, str], float]:
+    """Read a score for each enrolled speaker and utterance."""
+    scores: dict[tuple[str, str], float] = {}
+    for speaker, utterance, text in read_rows(path, 3):
+        if scores.setdefault((speaker, utterance), score := parse_number(text, path)) != score:
+            raise InputError(f"{path}: has two scores for {speaker} {utterance}")
+    return scores
+
+
+def read_corpus(root: Path, directories: list[Path]) -> Corpus:
+    """Read directories that form one set, such as the challenge's enrolments and trials."""
+    utterances: dict[str, Utterance] = {}
+    enrolments, trials = [], []
+    for directory in directories:
+        for utterance in _utterances(directory):
+            first = utterances.setdefault(utterance.name, utterance)
+            same = os.path.realpath(first.path) == os.path.realpath(utterance.path)
+            if first.speaker != utterance.speaker or not (same or _copies(first, utterance)):
+                raise InputError(
+                    f"{directory}: {first.name} is something else in another directory"
+                )
+        if (directory / "enrolls").exists():
+            enrolments += [name for (name,) in read_rows(directory / "enrolls", 1)]
+        elif directory.name.endswith("_enrolls"):
+            enrolments += [utterance.name for utterance in _utterances(directory)]
+        if (directory / "trials").exists():
+            trials += read_trials(directory / "trials")
+    lists = tuple(dict.fromkeys(enrolments)), tuple(dict.fromkeys(trials))
+    return Corpus(root, tuple(utterances.values()), *lists)
+
+
+def _copies(one: Utterance, other: Utterance) -> bool:
+    return one.path.is_file() and other.path.is_file() and filecmp.cmp(one.path, other.path, False)
+
+
+def _utterances(directory: Path) -> list[Utterance]:
+    def optional(name: str) -> dict[str, str]:
+        return read_table(directory / name, empty=True) if (directory / name).exists() else {}
+
+    files, speakers = read_table(directory / INDEX), read_table(directory / "utt2spk")
+    sexes, texts, emotions = optional("spk2gender"), optional("text"), optional("utt2emo")
+    segments = directory / "segments"
+    places: dict[str, tuple[str, tuple[float, float] | None]] = (
+        {row[0]: (row[1], parse_span(row[2], row[3], segments)) for row in read_rows(segments, 4)}
+        if segments.exists()
+        else {name: (name, None) for name in files}
+    )
+    utterances = []
+    for name, (recording, span) in places.items():
+        if name not in speakers or recording not in files:
+            raise InputError(f"{directory}: {name} is missing from utt2spk or from {INDEX}")
+        speaker, path = speakers[name], locate(directory, files[recording])
+        # LibriSpeech's ids are reader, chapter and number.
+        chapter = re.fullmatch(r"\d+-(\d+)-\d+", name)
+        session = recording if span else chapter[1] if chapter else ""
+        labels = parse_sex(sexes.get(speaker, "")), texts.get(name, ""), emotions.get(name, "")
+        utterances.append(Utterance(name, path, speaker, session, *labels, span, recording))
+    return utterances
 
 
 def locate(directory: Path, entry: str) -> Path:

@@ -13,6 +13,7 @@ from voxveil.dsp.signal import fast_size, frames, hann
 THRESHOLD = 16.0
 """A correlation this many standard deviations from chance is a leak."""
 
+_NEAR_COPY = 0.9
 _FRAME = 0.032
 _STRETCH = 0.25
 _BANDS = (600, 1500, 4000, np.inf)  # From 0 Hz. A leak of the pitch alone drowns in a wide one.
@@ -35,6 +36,15 @@ def resemblance(source: Floats, output: Floats, rate: int) -> tuple[float, float
     stretches = sliding_window_view(np.pad(output, (0, size)), size)[:: size // 2]
     local = _peaks(around[: len(stretches)], stretches, 2 * size, shares[-2:])
     return float(max(whole, local.max())), float(local.argmax() * size / 2 / rate)
+
+
+def limit(source: Floats, rate: int, *, keeps_excitation: bool) -> float:
+    """Return the match from which an output counts as a leak.
+
+    A method that only moves formants resembles its input by design; from it, only a copy is one.
+    """
+    copy = resemblance(source, source, rate)[0] if keeps_excitation else 0
+    return max(THRESHOLD, _NEAR_COPY * copy)
 
 
 def _flatten(audio: Floats, rate: int) -> Floats:

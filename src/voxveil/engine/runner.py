@@ -37,7 +37,7 @@ class Engine:
         if jobs is not None and jobs < 1:
             raise UsageError(f"jobs must be 1 or more, not {jobs}")
         self.method = method
-        self.jobs = jobs or _cores()
+        self.jobs = jobs or cores()
         self._pool = ThreadPoolExecutor(self.jobs)
 
     def __enter__(self) -> Self:
@@ -93,7 +93,8 @@ class Engine:
             if spoken.shape != heard.shape or not np.isfinite(spoken).all():
                 raise LeakError("the method's output cannot be checked, so nothing was written")
             match, time = guard.resemblance(heard, spoken, rate)
-            if not match < guard.THRESHOLD:
+            lenient = getattr(self.method, "keeps_excitation", False)
+            if not match < guard.limit(heard, rate, keeps_excitation=lenient):
                 raise LeakError(
                     f"the original sound came through near {start / rate + time:.1f} s, "
                     "so nothing was written"
@@ -102,5 +103,6 @@ class Engine:
         return replace(chunk, audio=output)
 
 
-def _cores() -> int:
+def cores() -> int:
+    """Count the cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

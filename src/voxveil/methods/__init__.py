@@ -6,11 +6,12 @@ from typing import Any
 
 from voxveil.errors import UsageError
 from voxveil.methods.base import Method
+from voxveil.methods.mcadams import McAdams
 from voxveil.methods.neural import Neural
 
 __all__ = ["METHODS", "Method", "find_method"]
 
-METHODS: dict[str, Callable[[], Method[Any]]] = {"neural": cache(Neural)}
+METHODS: dict[str, Callable[[], Method[Any]]] = {"neural": cache(Neural), "mcadams": McAdams}
 
 
 def find_method(method: str | Method[Any]) -> Method[Any]:

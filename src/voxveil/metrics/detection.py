@@ -26,24 +26,36 @@ def hull(
     scores: ArrayLike, labels: ArrayLike, *, weights: ArrayLike | None = None
 ) -> tuple[Doubles, Doubles]:
     """Return the miss and false alarm rates at the hull's corners, by rising threshold."""
-    targets, others = _counts(scores, labels, weights)
-    totals = targets + others
-    corners = isotonic_regression(targets / totals, weights=totals).blocks
-    missed, rejected = (np.append(0, c.cumsum())[corners] / c.sum() for c in (targets, others))
+    _, targets, others = pools(scores, labels, weights=weights)
+    missed, rejected = (np.append(0, count.cumsum()) / count.sum() for count in (targets, others))
     return missed, 1 - rejected
 
 
-def _counts(
-    scores: ArrayLike, labels: ArrayLike, weights: ArrayLike | None
-) -> tuple[Doubles, Doubles]:
-    """Count the target trials and the others at each distinct score, in rising order."""
+def pools(
+    scores: ArrayLike, labels: ArrayLike, *, weights: ArrayLike | None = None
+) -> tuple[Doubles, Doubles, Doubles]:
+    """Pool adjacent scores until the share of targets rises from each pool to the next.
+
+    Return each pool's lowest score, its target trials and its other trials.
+    """
+    scores, labels = checked(scores, labels)
+    weights = np.ones(len(scores)) if weights is None else np.asarray(weights, float)
+    values, places = np.unique(scores, return_inverse=True)
+    targets, totals = (np.bincount(places, w).astype(float) for w in (weights * labels, weights))
+    values, targets, totals = (array[totals > 0] for array in (values, targets, totals))
+    starts = isotonic_regression(targets / totals, weights=totals).blocks[:-1]
+    return (
+        values[starts],
+        np.add.reduceat(targets, starts),
+        np.add.reduceat(totals - targets, starts),
+    )
+
+
+def checked(scores: ArrayLike, labels: ArrayLike) -> tuple[Doubles, NDArray[np.bool_]]:
+    """Return both as arrays, or refuse trials that no metric can score."""
     scores, labels = np.asarray(scores, float), np.asarray(labels, bool)
     if scores.ndim != 1 or scores.shape != labels.shape or np.isnan(scores).any():
         raise UsageError("each trial needs one label, and one score that is a number")
-    weights = np.ones(len(scores)) if weights is None else np.asarray(weights, float)
-    places = np.unique(scores, return_inverse=True)[1]
-    targets, others = (np.bincount(places, weights * side) for side in (labels, ~labels))
-    if not targets.any() or not others.any():
+    if labels.all() or not labels.any():
         raise UsageError("both target and non-target trials are needed")
-    seen = targets + others > 0
-    return targets[seen].astype(float), others[seen].astype(float)
+    return scores, labels

@@ -23,15 +23,16 @@ class WordErrors:
         return self.errors / max(self.words, 1)
 
 
-def word_errors(reference: str, hypothesis: str) -> WordErrors:
-    """Compare what was recognized with what was said, in English."""
-    said, heard = (_normalizer()(text).strip() for text in (reference, hypothesis))
+def word_errors(reference: str, hypothesis: str, *, language: str = "en") -> WordErrors:
+    """Compare what was recognized with what was said."""
+    said, heard = (_normalizer(language == "en")(text).strip() for text in (reference, hypothesis))
     edits = jiwer.process_words(said, heard)
     return WordErrors(edits.substitutions + edits.deletions + edits.insertions, len(said.split()))
 
 
 @cache
-def _normalizer() -> Any:
+def _normalizer(english: bool) -> Any:
+    from whisper_normalizer.basic import BasicTextNormalizer
     from whisper_normalizer.english import EnglishTextNormalizer
 
-    return EnglishTextNormalizer()
+    return EnglishTextNormalizer() if english else BasicTextNormalizer()

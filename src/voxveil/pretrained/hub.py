@@ -45,7 +45,11 @@ def models_folder() -> Path:
 def fetch(pin: Pin) -> Path:
     """Return the pinned file, which is downloaded unless an intact copy is there."""
     if not pin.matches(pin.path):
-        _download(pin)
+        file = _download(pin.repository, pin.name, pin.revision, pin.path)
+        if not pin.matches(file):
+            file.unlink()
+            raise ModelError(f"{pin.repository}/{pin.name}: the download is damaged; try again")
+        file.replace(pin.path)
     return pin.path
 
 
@@ -62,21 +66,22 @@ def adopt(pins: Iterable[Pin], folder: Path) -> None:
             shutil.copyfile(found, temporary)
 
 
-def _download(pin: Pin) -> None:
+def fetch_named(repository: str, name: str) -> Path:
+    """Return a file that has no pin. It is downloaded once, and then never changes."""
+    path = models_folder() / repository.replace("/", "--") / PurePosixPath(name).name
+    if not path.exists():
+        _download(repository, name, None, path).replace(path)
+    return path
+
+
+def _download(repository: str, name: str, revision: str | None, beside: Path) -> Path:
     from huggingface_hub import hf_hub_download
 
-    name = f"{pin.repository}/{pin.name}"
-    staging = pin.path.parent / "download"
+    staging = beside.with_name("download")
     try:
-        file = Path(
-            hf_hub_download(pin.repository, pin.name, revision=pin.revision, local_dir=staging)
-        )
+        return Path(hf_hub_download(repository, name, revision=revision, local_dir=staging))
     except Exception as error:  # The hub's client lets its transports' own exceptions through.
         raise ModelError(
-            f"{name}: the download failed ({type(error).__name__}); "
-            "run `voxveil models` to try again, or `voxveil models FOLDER` with a copy"
+            f"{repository}/{name}: the download failed ({type(error).__name__}); "
+            "try again, or give a copy of the file as the manual describes"
         ) from error
-    if not pin.matches(file):
-        file.unlink()
-        raise ModelError(f"{name}: the download is damaged; run `voxveil models` to try again")
-    file.replace(pin.path)

@@ -52,6 +52,13 @@ class Whisper:
         return str(self._tokenizer.decode(result.sequences_ids[0])).strip()
 
 
+def check_language(language: str) -> None:
+    """Refuse a language that Whisper does not know."""
+    known = Tokenizer.from_file(str(fetch(TOKENS))).token_to_id(f"<|{language}|>")
+    if known is None or len(language) > 3:
+        raise UsageError(f"Whisper has no language {language!r}; give a code such as de or fr")
+
+
 def _convert(folder: Path, tokenizer: Tokenizer) -> None:
     """Write CTranslate2's format. Its own converter would need PyTorch."""
     weights = {

@@ -1,0 +1,64 @@
+"""The audit's retrained attacker beside a simple one, on the same draws and training speech.
+
+The simple one whitens CAM++'s embedding, its last pooled statistics and filterbank statistics by
+the shrunk covariance within speakers, keeps 100 directions of each, and scores them by one cosine.
+
+    python -m benchmarks.attacker ../shared/data/kaldi/eval --train CORPUS [--train CORPUS]
+"""
+
+import argparse
+import os
+from pathlib import Path
+
+import numpy as np
+from scipy import linalg
+from sklearn.covariance import ledoit_wolf
+
+from benchmarks import campplus
+from voxveil.auditing import run
+from voxveil.auditing.backends import cosine, means
+from voxveil.auditing.bench import Bench
+from voxveil.auditing.evidence import Table
+from voxveil.auditing.protectors import MethodProtector
+from voxveil.auditing.wording import percent
+from voxveil.engine.strategy import Strategy
+from voxveil.pretrained.verifier import Verifier
+
+
+def simple(training, enrolled, tests) -> np.ndarray:
+    sides = [[], []]
+    for view in ("embedding", "layer 5", "spectrum"):
+        vectors, rows = training.view(view).astype(float), training.rows
+        scale = vectors.std(0) + 1e-6
+        centres = means(vectors / scale, rows)
+        within = ledoit_wolf(vectors / scale - centres[rows])[0]
+        directions = linalg.eigh(np.cov(centres.T), within)[1][:, -100:]
+        projected = [side.view(view) / scale @ directions for side in (enrolled, tests)]
+        centre = np.vstack(projected).mean(0)
+        for parts, side in zip(sides, projected, strict=True):
+            parts.append((side - centre) / np.linalg.norm(side - centre, axis=1, keepdims=True))
+    return cosine(np.hstack(sides[0]), enrolled.rows, np.hstack(sides[1]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--train", type=Path, action="append", required=True)
+    arguments = parser.parse_args()
+    material = run.gather(arguments.corpus, arguments.train, run.TRAINING_MINUTES)
+    bench = Bench(material, Verifier(campplus.exported()), False, os.cpu_count(), lambda *_: None)
+    releases = {"Original": material.unprotected()}
+    for name in ("mcadams", "neural"):
+        releases[name] = MethodProtector(name, Strategy.RAND).release(material)
+    print("| EER, retrained | Simple attacker | The audit's fusion |\n|---|---|---|")
+    for name, release in releases.items():
+        parts = map(bench.observed, (release.training, release.own, release.tests))
+        tables = (
+            Table.of(simple(*parts), material.design),
+            bench.attack(release)["fusion", "retrained"],
+        )
+        print(f"| {name} | {' | '.join(percent(t.eer(), t.interval()) for t in tables)} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,81 @@
+"""Audio that is named after its content, and read only if some result for it is not cached."""
+
+import math
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from pathlib import Path
+
+import numpy as np
+
+from voxveil.cache import code_digest, digest, file_digest
+from voxveil.corpus.utterance import Utterance
+from voxveil.dsp import Floats
+from voxveil.dsp.signal import fit
+from voxveil.engine.scenes import mix
+from voxveil.errors import InputError
+from voxveil.media.read import Track, decode, probe
+
+RATE = 16_000
+LONGEST = 30
+"""Seconds of an utterance that are used."""
+
+_SHORTEST = RATE // 2  # Less is padded with silence.
+
+Span = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Clip:
+    """Mono audio at 16 kHz. `seconds` is the utterance's declared length, or 0."""
+
+    digest: str
+    seconds: float
+    load: Callable[[], Floats]
+
+
+def open_clips(utterances: Sequence[Utterance]) -> list[Clip]:
+    """Check that each file opens and holds its utterances, and name them."""
+    spans = defaultdict(list)
+    for utterance in utterances:
+        spans[utterance.path].append(utterance.span or (0, math.inf))
+    tracks = {path: probe(path).tracks[0] for path in spans}
+    digests = {path: file_digest(path) for path in spans}
+    locks = {path: threading.Lock() for path in spans}
+
+    @lru_cache(4)
+    def read(path: Path) -> dict[Span, Floats]:
+        return _read(path, tracks[path], spans[path])
+
+    def load(path: Path, span: Span) -> Floats:
+        with locks[path]:
+            return read(path)[span]
+
+    clips = []
+    for utterance in utterances:
+        path, span = utterance.path, utterance.span or (0, math.inf)
+        length = tracks[path].seconds
+        if 0 < length <= span[0]:
+            raise InputError(f"{path}: ends before {utterance.name} starts")
+        name = digest(digests[path], span, code_digest("media", "engine", "auditing/clips.py"))
+        seconds = max(min(span[1], length) - span[0], 0)
+        clips.append(Clip(name, seconds, partial(load, path, span)))
+    return clips
+
+
+def _read(path: Path, track: Track, spans: list[Span]) -> dict[Span, Floats]:
+    """Read all of a file's spans in one pass."""
+    limits = np.array([(start, min(end, start + LONGEST)) for start, end in spans])
+    starts, ends = np.rint(limits * RATE).astype(int).T
+    pieces = [[np.zeros((0, track.channels), np.float32)] for _ in spans]
+    position = 0
+    for block in decode(path, replace(track, rate=RATE), set()):
+        for index in np.flatnonzero((starts < position + len(block)) & (ends > position)):
+            pieces[index].append(block[max(starts[index] - position, 0) : ends[index] - position])
+        position += len(block)
+        if position >= ends.max():
+            break
+    mono = (mix(np.concatenate(piece), RATE)[0] for piece in pieces)
+    return {s: fit(audio, max(len(audio), _SHORTEST)) for s, audio in zip(spans, mono, strict=True)}

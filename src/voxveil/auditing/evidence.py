@@ -1,0 +1,120 @@
+"""From scores to error rates, and how low the lowest of them would be by chance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from voxveil.auditing.design import Design
+from voxveil.auditing.result import Null
+from voxveil.dsp import Floats
+from voxveil.metrics.detection import eer
+from voxveil.metrics.intervals import bootstrap
+
+_PERMUTATIONS, _DRAWS = 499, 500
+_FEWEST_TRIALS = 4
+
+
+@dataclass(frozen=True)
+class Table:
+    """Scores with a row for each enrolled speaker and a column for each test.
+
+    `listed` marks the trials. `owners` numbers each test's speaker: by row, or higher if they have
+    none. NaN marks a pair that was not scored.
+    """
+
+    scores: Floats
+    listed: NDArray[np.bool_]
+    owners: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, scores: Floats, design: Design) -> Self:
+        """Give scores their truth."""
+        rows = design.rows(design.tests)
+        strangers = np.unique([u.speaker for u in design.tests], return_inverse=True)[1]
+        return cls(scores, design.tried, np.where(rows < 0, len(scores) + strangers, rows))
+
+    @cached_property
+    def pairs(self) -> tuple[NDArray[np.int64], ...]:
+        """The row and the column of each trial that was scored."""
+        return np.nonzero(self.listed & ~np.isnan(self.scores))
+
+    @cached_property
+    def labels(self) -> NDArray[np.bool_]:
+        """Which of them are target trials."""
+        return np.asarray(self.pairs[0] == self.owners[self.pairs[1]])
+
+    @property
+    def values(self) -> Floats:
+        """Their scores."""
+        return self.scores[self.pairs]
+
+    @cached_property
+    def balance(self) -> NDArray[np.float64]:
+        """Weights that give each enrolled speaker the same share of both kinds of trial."""
+        rows, labels = self.pairs[0], self.labels
+        targets, others = (np.bincount(rows, kind)[rows] for kind in (labels, ~labels))
+        return np.where(labels, others > 0, targets / others.clip(min=1))
+
+    @property
+    def usable(self) -> bool:
+        """Whether there are enough trials of both kinds."""
+        kinds = self.labels[self.balance > 0]
+        return bool(min(kinds.sum(), (~kinds).sum()) >= _FEWEST_TRIALS)
+
+    def eer(self) -> float:
+        """Return the equal error rate."""
+        return eer(self.values, self.labels)
+
+    def interval(self) -> tuple[float, float]:
+        """Return its 95% interval over speakers."""
+        values, labels, (rows, columns) = self.values, self.labels, self.pairs
+        return bootstrap(
+            lambda weights: eer(values, labels, weights=weights),
+            rows,
+            self.owners[columns],
+            draws=_DRAWS,
+        )
+
+    def averaged(self, count: int) -> "Table | None":
+        """Pool each speaker's tests in groups, if at least half of the speakers have that many."""
+        own = [np.flatnonzero(self.owners == owner) for owner in np.unique(self.owners)]
+        enough = [tests for tests in own if len(tests) >= count]
+        if 2 * len(enough) < len(own):
+            return None
+        groups = np.concatenate([t[: len(t) // count * count].reshape(-1, count) for t in enough])
+        listed, owners = np.asarray(self.listed[:, groups].any(2)), self.owners[groups[:, 0]]
+        return Table(self.scores[:, groups].mean(2), listed, owners)
+
+
+def null(tables: Sequence[Table]) -> Null:
+    """Compare the lowest error rate among the tables with those of permuted speakers.
+
+    A speaker only changes places with one who is tried against the same tests, directly or through
+    others, so that sexes and folds stay apart. Trials are balanced: a speaker with more speech
+    scores higher against anyone and also has more target trials, which would pass for a leak.
+    """
+    count, tests = max(table.scores.shape for table in tables)
+    components = []
+    for table in (table for table in tables if table.scores.shape[1] == tests):
+        shape = table.scores.shape
+        links = sparse.csr_array((np.ones(len(table.labels)), table.pairs), shape=shape)
+        components.append(sparse.csgraph.connected_components(links @ links.T)[1])
+    strata = np.unique(components, axis=1, return_inverse=True)[1].ravel()
+
+    def lowest(rows: NDArray[np.int64]) -> float:
+        return min(
+            eer(t.scores[rows[t.pairs[0]], t.pairs[1]], t.labels, weights=t.balance) for t in tables
+        )
+
+    rng, ranks = np.random.default_rng(0), strata.argsort(kind="stable").argsort()
+    chance = [
+        lowest(np.lexsort((rng.permutation(count), strata))[ranks]) for _ in range(_PERMUTATIONS)
+    ]
+    as_good = np.sum(np.array(chance) <= lowest(np.arange(count)) + 1e-12)
+    median, low = np.quantile(chance, [0.5, 0.01]).tolist()
+    return Null(median, low, float(1 + as_good) / (1 + _PERMUTATIONS))

@@ -1,0 +1,87 @@
+"""What an attacker measures in a clip."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage, signal
+
+from voxveil.auditing.clips import RATE, Clip
+from voxveil.cache import Arrays, cached, code_digest, digest
+from voxveil.dsp import Floats
+from voxveil.dsp.pitch import pitch
+from voxveil.dsp.signal import frames, hann, rms, runs
+from voxveil.pretrained.verifier import Verifier, filterbank
+
+Observation = Arrays
+"""Named vectors, the views, and under `frames` a sequence for the x-vector network."""
+
+FRAMES, EMBEDDING, RHYTHM = "frames", "embedding", "rhythm"
+
+_PERCENTILES = (10, 25, 50, 75, 90)
+
+
+def observe(clip: Clip, verifier: Verifier | None) -> Observation:
+    """Return the clip's views."""
+    code = code_digest("auditing/observe.py", "pretrained/verifier.py", "dsp")
+    name = digest(clip.digest, code, verifier and verifier.digest)
+    return cached(name, lambda: _measure(clip.load(), verifier))
+
+
+def _measure(audio: Floats, verifier: Verifier | None) -> Observation:
+    audio = audio * np.float32(0.05 / max(rms(audio), 1e-9))
+    bands = filterbank(audio)
+    # A floor, so that digital silence does not outweigh the speech.
+    floored = np.logaddexp(bands, np.float32(4))
+    level = np.log(np.exp(floored).sum(1))
+    active = level >= np.percentile(level, 95) - 7
+    views = {
+        "spectrum": _spectrum(floored, active),
+        "harmonics": _harmonics(audio),
+        "pitch": _pitch(pitch(audio, rate=RATE)),
+        RHYTHM: _rhythm(level, active),
+    }
+    if verifier:
+        views[EMBEDDING], *layers = verifier.describe(bands)
+        views |= {f"layer {depth}": layer for depth, layer in enumerate(layers, start=1)}
+    vectors = {name: view.astype(np.float32) for name, view in views.items()}
+    return vectors | {FRAMES: floored.astype(np.float16)}
+
+
+def _spectrum(bands: Floats, active: NDArray[np.bool_]) -> Floats:
+    changes = np.diff(bands, axis=0, prepend=bands[:1])[active]
+    percentiles = np.percentile(bands, _PERCENTILES, axis=0).ravel()
+    return np.concatenate([bands[active].std(0), changes.std(0), percentiles])
+
+
+def _harmonics(audio: Floats) -> Floats:
+    """Describe the fine structure of the spectrum, which moving the formants leaves in place."""
+    logs = np.log(np.abs(np.fft.rfft(frames(audio, 640, 160) * hann(640))) + 1e-3)
+    level = logs.mean(1)
+    logs = logs[level >= np.median(level)]
+    ripple = logs - ndimage.uniform_filter1d(logs, 17, axis=1)
+    cepstra = np.fft.irfft(ripple)[:, 24:280]
+    depths = np.square(ripple[:, :320]).mean(0).reshape(40, 8).mean(1)
+    peaks = np.sqrt(np.square(cepstra.clip(min=0)).mean(0)).reshape(64, 4).mean(1)
+    return np.concatenate([ripple.mean(0), logs.mean(0)[:40], depths, peaks])
+
+
+def _pitch(hertz: Floats) -> Floats:
+    voiced = hertz > 0
+    logs = np.log(hertz.clip(min=50))
+    steps = np.diff(logs)[voiced[1:] & voiced[:-1]]
+    return np.concatenate([_percentiles(logs[voiced]), _percentiles(steps), [voiced.mean()]])
+
+
+def _rhythm(level: Floats, active: NDArray[np.bool_]) -> Floats:
+    """Use loudness over time alone: how fast it swings, and how long sounds and pauses last."""
+    swing = np.exp((level - level.max()) / 4)
+    power = np.abs(np.fft.rfft(swing - swing.mean(), 4096)) ** 2 + 1e-9
+    edges = np.geomspace(0.5, 32, 13) * 4096 / 100
+    shares = np.add.reduceat(power, edges.astype(int)) / power.sum()
+    peaks = signal.find_peaks(ndimage.gaussian_filter1d(swing, 2), prominence=0.05)[0]
+    spans = [np.array([end - start for start, end in runs(marked)]) for marked in (active, ~active)]
+    timings = [_percentiles(np.log(lengths)) for lengths in (*spans, np.diff(peaks))]
+    return np.concatenate([np.log(shares), *timings, [active.mean(), len(peaks) / active.sum()]])
+
+
+def _percentiles(values: Floats) -> Floats:
+    return np.percentile(values if values.size else [0], _PERCENTILES).astype(np.float32)

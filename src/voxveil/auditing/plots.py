@@ -1,0 +1,127 @@
+"""The report's plots, as data URIs. They hold no names and no embeddings."""
+
+import base64
+import io
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.special import ndtri
+
+from voxveil.auditing import risks
+from voxveil.auditing.examine import Examined
+from voxveil.auditing.observe import EMBEDDING
+from voxveil.auditing.result import Finding
+from voxveil.metrics.detection import hull
+
+_SIDES = ("Original", "Released")
+_BLUE, _ORANGE = "#0072b2", "#d55e00"
+_TICKS = np.array([0.5, 2, 10, 30, 50, 80])
+_MOST_POINTS = 500
+
+
+def distributions(examined: Examined) -> str:
+    """Plot the scores of target trials and of the others."""
+    figure, axes = _panels()
+    for panel, table in zip(axes, examined.detailed, strict=True):
+        edges = np.histogram_bin_edges(table.values, 40).tolist()
+        for kind, label, colour in (
+            (~table.labels, "Someone else", _BLUE),
+            (table.labels, "Same speaker", _ORANGE),
+        ):
+            panel.hist(
+                table.values[kind], edges, density=True, alpha=0.6, color=colour, label=label
+            )
+        panel.set(xlabel="Score", yticks=[])
+    axes[0].legend(frameon=False)
+    return _uri(figure)
+
+
+def det(examined: Examined) -> str:
+    """Plot misses against false alarms, for each scenario's best single-utterance attacker."""
+    figure = Figure((7, 4.4), layout="constrained")
+    panel = figure.subplots()
+    control, detailed = examined.detailed
+    curves = {f"original: {examined.finding.detailed.attacker}": control}
+    seen = set()
+    for attack in sorted(examined.finding.attacks, key=lambda attack: attack.eer):
+        table = examined.tables[attack.attacker, attack.scenario]
+        if attack.scenario not in seen and table.scores.shape == detailed.scores.shape:
+            seen.add(attack.scenario)
+            curves[f"{attack.scenario}: {attack.attacker}"] = table
+    for label, table in curves.items():
+        # The hull's straight edges are curved on these axes.
+        corners = hull(table.values, table.labels)
+        steps = np.linspace(0, len(corners[0]) - 1, 40 * len(corners[0]))
+        misses, alarms = (np.interp(steps, range(len(rates)), rates) for rates in corners)
+        panel.plot(*ndtri(np.clip([alarms, misses], 0.0025, 0.999)), label=label)
+    limits, ticks = ndtri([0.002, 0.9]), ndtri(_TICKS / 100)
+    panel.plot(limits, -limits, ":", color="grey", label="chance")
+    panel.set(xlim=limits, ylim=limits, xlabel="False alarms, %", ylabel="Misses, %", aspect=1)
+    for axis in (panel.xaxis, panel.yaxis):
+        axis.set_ticks(ticks, [f"{tick:g}" for tick in _TICKS])
+    panel.grid(alpha=0.3)
+    panel.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    return _uri(figure)
+
+
+def similarity(examined: Examined) -> str:
+    """Plot how alike each two speakers are to the attacker."""
+    figure, axes = _panels()
+    colours = colormaps["Blues"].with_extremes(bad="#dddddd")
+    for panel, table in zip(axes, examined.detailed, strict=True):
+        image = panel.imshow(risks.similarity(table), colours, vmin=0, vmax=1)
+        panel.set(xlabel="Tested speaker", ylabel="Enrolled speaker", xticks=[], yticks=[])
+    figure.colorbar(image, ax=axes, label="Similarity")
+    return _uri(figure)
+
+
+def voices(examined: Examined) -> str:
+    """Map the test utterances by t-SNE, with a colour and a shape for each speaker."""
+    from sklearn.manifold import TSNE
+
+    figure, axes = _panels()
+    for panel, tests in zip(axes, examined.tests, strict=True):
+        view = EMBEDDING if EMBEDDING in tests.observations[0] else "spectrum"
+        vectors, rows = tests.view(view)[:_MOST_POINTS], tests.rows[:_MOST_POINTS]
+        mapper = TSNE(
+            perplexity=min(20, len(rows) / 4), metric="cosine", init="random", random_state=0
+        )
+        points = mapper.fit_transform(vectors - vectors.mean(0))
+        for row in np.unique(rows):
+            x, y = points[rows == row].T
+            panel.scatter(x, y, 16, f"C{row % 10}", marker="os^Dv<>PX*"[row // 10 % 10])
+        panel.set(xticks=[], yticks=[])
+    return _uri(figure)
+
+
+def tradeoff(findings: Sequence[Finding]) -> str:
+    """Plot each protector's headline against its word errors, under its number."""
+    figure = Figure((6, 3.8), layout="constrained")
+    panel = figure.subplots()
+    for number, finding in enumerate(findings, start=1):
+        if wer := finding.utility.wer:
+            x, y = 100 * wer.anonymized, 100 * finding.headline.eer
+            panel.plot([x, x], 100 * np.array(finding.headline.interval), color=_BLUE)
+            panel.plot(x, y, "o", color=_BLUE)
+            panel.annotate(str(number), (x, y), (7, 0), textcoords="offset points", va="center")
+    panel.set(xlabel="Word errors, % (lower is better)", ylabel="EER, % (higher is safer)")
+    panel.set(xlim=(0, 1.1 * panel.get_xlim()[1]), ylim=(0, 52))
+    panel.grid(alpha=0.3)
+    return _uri(figure)
+
+
+def _panels() -> tuple[Figure, list[Axes]]:
+    figure = Figure((8, 3.4), layout="constrained")
+    axes = list(figure.subplots(1, 2))
+    for panel, side in zip(axes, _SIDES, strict=True):
+        panel.set_title(side)
+    return figure, axes
+
+
+def _uri(figure: Figure) -> str:
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=130)
+    return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()

@@ -1,0 +1,77 @@
+"""Write an audit's folder: a page, the JSON, and Kaldi score files."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+from voxveil.auditing import wording
+from voxveil.auditing.design import Design
+from voxveil.auditing.examine import Examined
+from voxveil.auditing.result import Audit
+from voxveil.errors import UsageError
+from voxveil.storage import atomic
+
+PAGE, DATA, SCORES = "report.html", "report.json", "scores"
+
+_MARK = '{\n "format": "voxveil audit"'
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse a folder in which anything but an earlier report would be replaced."""
+    if not any(os.path.lexists(folder / name) for name in (PAGE, DATA, SCORES)):
+        if folder.exists() and not folder.is_dir():
+            raise UsageError(f"{folder}: is a file; --out names a folder")
+        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+        if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+            raise UsageError(f"{folder}: cannot be written")
+    elif not (folder / DATA).is_file() or not (folder / DATA).read_bytes().startswith(
+        _MARK.encode()
+    ):
+        raise UsageError(f"{folder}: holds a {PAGE}, {DATA} or {SCORES} that is not from an audit")
+
+
+def write_report(folder: Path, audit: Audit, examined: Sequence[Examined], design: Design) -> None:
+    """Write the files, in place of those of an earlier audit."""
+    data = json.dumps({"format": "voxveil audit"} | audit.as_json(), indent=1, allow_nan=False)
+    files = {DATA: data, PAGE: _page(audit, examined)}
+    for number, one in enumerate(examined, start=1):
+        files |= {f"{SCORES}/{number}/{name}": text for name, text in _score_files(one, design)}
+    for name, text in files.items():
+        with atomic(folder / name) as temporary:
+            temporary.write_text(text, "utf-8", "backslashreplace")
+    for ending in ("scores", "trials"):
+        for old in folder.glob(f"{SCORES}/*/*.{ending}"):
+            if old.relative_to(folder).as_posix() not in files:
+                old.unlink()
+
+
+def _score_files(examined: Examined, design: Design) -> Iterator[tuple[str, str]]:
+    """Yield each single-utterance attack's scores, and the trials that it was scored on."""
+    speakers, tests = _ids(design.speakers), _ids([utterance.name for utterance in design.tests])
+    for (attacker, scenario), table in examined.tables.items():
+        if table.scores.shape == design.tried.shape:
+            name = re.sub(r"\W+", "-", f"{scenario} {attacker}".lower())
+            pairs = [f"{speakers[r]} {tests[c]}" for r, c in zip(*table.pairs, strict=True)]
+            labels = ["target" if label else "nontarget" for label in table.labels]
+            for ending, column in (("scores", table.values.tolist()), ("trials", labels)):
+                lines = (f"{pair} {value}\n" for pair, value in zip(pairs, column, strict=True))
+                yield f"{name}.{ending}", "".join(lines)
+
+
+def _ids(names: Sequence[str]) -> list[str]:
+    """Kaldi's ids cannot hold spaces."""
+    return [re.sub(r"[\s%]", lambda found: quote(found[0]), name) for name in names]
+
+
+def _page(audit: Audit, examined: Sequence[Examined]) -> str:
+    import jinja2
+
+    from voxveil.auditing import plots
+
+    loader = jinja2.PackageLoader("voxveil.auditing", ".")
+    pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
+    pages.filters["percent"] = wording.percent
+    return pages.get_template(PAGE).render(audit=audit, examined=examined, plots=plots, say=wording)

@@ -1,0 +1,74 @@
+"""Slow results, kept for this user alone and named after all that decides them."""
+
+import hashlib
+import os
+import zipfile
+from collections.abc import Callable
+from functools import cache
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+from numpy.typing import NDArray
+
+from voxveil.errors import InputError, OutputError
+from voxveil.storage import atomic
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def digest(*parts: object) -> str:
+    """Name a list of plain values."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+def file_digest(path: Path) -> str:
+    """Name a file by its content."""
+    try:
+        with path.open("rb") as content:
+            return hashlib.file_digest(content, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror})") from error
+
+
+@cache
+def code_digest(*parts: str) -> str:
+    """Name the code and weights in these files and folders of the package, and its libraries."""
+    files = []
+    for part in (Path(__file__).parent / part for part in parts):
+        files += [part] if part.is_file() else sorted(f for f in part.iterdir() if f.is_file())
+    return digest(_libraries(), [file_digest(file) for file in files])
+
+
+@cache
+def _libraries() -> list[str]:
+    names = "av ctranslate2 kaldi-native-fbank numpy onnxruntime scipy soxr torch"
+    return [library.version for name in names.split() for library in distributions(name=name)]
+
+
+def cache_folder() -> Path:
+    """Return the folder, which only its owner can enter. What it holds can identify speakers."""
+    base = os.environ.get("VOXVEIL_CACHE") or platformdirs.user_cache_path("voxveil", False)
+    folder = Path(base) / "audit"
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        folder.chmod(0o700)
+    except OSError as error:
+        raise OutputError(f"{folder}: cannot be the cache ({error.strerror})") from error
+    return folder
+
+
+def cached(name: str, make: Callable[[], Arrays]) -> Arrays:
+    """Return the arrays of that name, making them if they are missing or damaged."""
+    path = cache_folder() / f"{name}.npz"
+    try:
+        with np.load(path) as stored:
+            return dict(stored)
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        pass
+    arrays = make()
+    with atomic(path, mode=0o600) as temporary, temporary.open("wb") as file:
+        np.savez(file, allow_pickle=False, **arrays)
+    return arrays

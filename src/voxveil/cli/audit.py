@@ -1,0 +1,85 @@
+"""voxveil audit"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from voxveil.auditing import wording
+from voxveil.auditing.result import Audit
+from voxveil.cli.console import AsJson, explained, print_json, progress, say
+from voxveil.engine.strategy import Strategy
+from voxveil.errors import needs_extra
+
+
+def audit(
+    original: Annotated[
+        Path, Argument(help="A folder with a subfolder a speaker, a CSV or Kaldi directories.")
+    ],
+    anonymized: Annotated[Path | None, Argument(help="Another tool's output for it.")] = None,
+    method: Annotated[
+        list[str] | None, Option(help="Audit this method. Repeat to compare.")
+    ] = None,
+    strategy: Annotated[Strategy | None, Option(help="How voices are assigned.")] = None,
+    train: Annotated[
+        list[Path] | None, Option(help="Other speakers for the attacker. Can be repeated.")
+    ] = None,
+    train_anonymized: Annotated[
+        list[Path] | None, Option(help="The other tool's output for those speakers.")
+    ] = None,
+    enrol_anonymized: Annotated[
+        Path | None, Option(help="The other tool's output for ORIGINAL, from a second run.")
+    ] = None,
+    verifier: Annotated[
+        str | None, Option(metavar="NAME|PATH", help="A speaker verifier in ONNX.")
+    ] = None,
+    language: Annotated[str, Option(help="The spoken language's code.")] = "en",
+    quick: Annotated[bool, Option("--quick", help="Fewer attackers and less data.")] = False,
+    out: Annotated[Path, Option(help="The folder for the report.")] = Path("voxveil-audit"),
+    as_json: AsJson = False,
+) -> None:
+    """Measure how well attackers who know the method still find the speakers."""
+    with explained(as_json), progress() as advance:
+        with needs_extra("audit"):
+            from voxveil.auditing import run
+        result = run.audit(
+            original,
+            anonymized,
+            method=method or (),
+            strategy=strategy,
+            train=train or (),
+            train_anonymized=train_anonymized or (),
+            enrol_anonymized=enrol_anonymized,
+            verifier=verifier,
+            language=language,
+            quick=quick,
+            out=out,
+            progress=advance,
+        )
+    if as_json:
+        print_json(result.as_json())
+    else:
+        _show(result)
+        say(f"The full report is {out / 'report.html'}.")
+
+
+def _show(result: Audit) -> None:
+    say(wording.setting(result))
+    for finding in result.findings:
+        _table([wording.ATTACK_COLUMNS, *wording.attack_rows(finding)], words=2)
+        _table([("", "Original", "Released"), *wording.utility_rows(finding)], words=1)
+        say("")
+        say(f"{finding.name}: {finding.verdict.upper()}")
+        for line in [wording.headline(finding), *finding.reasons, *finding.notes]:
+            say(line)
+    say("")
+    for note in result.notes:
+        say(note)
+
+
+def _table(rows: list[tuple[str, ...]], words: int) -> None:
+    """Print rows with their first columns to the left and the figures to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    say("")
+    for row in rows:
+        say("  ".join(f"{cell:{'<>'[i >= words]}{widths[i]}}" for i, cell in enumerate(row)))

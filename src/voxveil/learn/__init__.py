@@ -1,0 +1,1 @@
+"""The parts that need PyTorch. They are imported only to train."""

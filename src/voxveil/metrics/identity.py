@@ -1,0 +1,60 @@
+"""Measures on a table of scores, with a row for each enrolled speaker and a column for each test.
+
+`owners` gives the row of each column's true speaker.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit
+
+from voxveil.metrics.detection import Doubles
+from voxveil.metrics.disclosure import calibrate
+
+
+def identified(scores: Doubles, owners: ArrayLike) -> Doubles:
+    """Return each test's chance that its speaker ranks first. Ties are broken by lot.
+
+    The mean is closed-set accuracy, and the linkability of Vauquier et al., "Legally validated
+    evaluation framework for voice anonymization", 2025. NaN marks a pair that was not scored.
+    """
+    best = scores == np.nanmax(scores, axis=0)
+    chances: Doubles = best[np.asarray(owners), np.arange(best.shape[1])] / best.sum(0)
+    return chances
+
+
+def singling_out(scores: Doubles) -> float:
+    """Return how often exactly one speaker passes a threshold that should admit one of them.
+
+    `scores` is (enrolled, speakers, tests). Each test in turn is tried, while the others set the
+    threshold. Chance is near 0.37 (Vauquier et al. 2025).
+    """
+    alone = []
+    for test in range(scores.shape[2]):
+        others = np.sort(np.delete(scores, test, axis=2).reshape(len(scores), -1))[:, ::-1]
+        admitted = scores.shape[2] - 1
+        thresholds = others[:, admitted - 1 : admitted + 1].mean(1, keepdims=True)
+        alone.append((scores[:, :, test] > thresholds).sum(1) == 1)
+    return float(np.mean(alone))
+
+
+def similarity(scores: Doubles, owners: ArrayLike) -> Doubles:
+    """Return how alike each two speakers sound, from 0 to 1; NaN where they were not compared.
+
+    Noé et al., "Speech pseudonymisation assessment using voice similarity matrices", 2020.
+    """
+    own = np.arange(len(scores))[:, None] == np.asarray(owners)
+    scored, ratios = ~np.isnan(scores), np.zeros(scores.shape)
+    ratios[scored] = calibrate(scores[scored], own[scored], finite=True)
+    with np.errstate(invalid="ignore"):
+        matrix: Doubles = expit((ratios @ own.T) / (scored.astype(float) @ own.T))
+    return matrix
+
+
+def distinctiveness(original: Doubles, protected: Doubles) -> float:
+    """Return the gain in decibels of one similarity matrix's diagonal over another's, from -60."""
+
+    def dominance(matrix: Doubles) -> float:
+        diagonal = np.eye(len(matrix), dtype=bool)
+        return max(float(abs(np.nanmean(matrix[diagonal]) - np.nanmean(matrix[~diagonal]))), 1e-6)
+
+    return float(10 * np.log10(dominance(protected) / dominance(original)))

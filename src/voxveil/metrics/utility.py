@@ -1,0 +1,25 @@
+"""What is left of pitch and of labels such as emotion."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+_FEWEST_FRAMES = 10
+
+
+def pitch_correlation(original: ArrayLike, protected: ArrayLike) -> float | None:
+    """Correlate two pitch tracks where both are voiced (above 0). None if they hardly ever are."""
+    first, second = np.asarray(original, float), np.asarray(protected, float)
+    pair = np.stack([first[: len(second)], second[: len(first)]])
+    pair = pair[:, (pair > 0).all(0)]
+    if pair.shape[1] < _FEWEST_FRAMES:
+        return None
+    return float(np.corrcoef(pair)[0, 1]) if np.ptp(pair, axis=1).all() else 0.0
+
+
+def mean_recall(truth: ArrayLike, guess: ArrayLike, *, weights: ArrayLike | None = None) -> float:
+    """Return the unweighted average of each class's recall."""
+    truth = np.asarray(truth)
+    weights = np.ones(len(truth)) if weights is None else np.asarray(weights, float)
+    classes = np.unique(truth, return_inverse=True)[1]
+    right, total = np.bincount(classes, weights * (truth == guess)), np.bincount(classes, weights)
+    return float(np.mean(right[total > 0] / total[total > 0]))

@@ -1,0 +1,152 @@
+"""The attackers and the evidence, on made-up features whose truth is known."""
+
+import numpy as np
+import pytest
+from scipy.stats import multivariate_normal
+
+from voxveil.auditing import attackers, evidence, traits, verdict
+from voxveil.auditing.attackers import Observed
+from voxveil.auditing.backends import cosine, plda_scores
+from voxveil.auditing.evidence import Table
+from voxveil.auditing.result import Attack, Null, Pair, Verdict
+
+
+def people(prefix, count, each, leak, seed, frames=None):
+    """The speaker lies in 4 dimensions, under a far stronger draw in the other 12."""
+    rng = np.random.default_rng(seed)
+    voices = leak * np.random.default_rng(list(prefix.encode())).standard_normal((count, 4))
+    rows = np.arange(count).repeat(each)
+    vectors = np.hstack([rng.normal(voices[rows]), rng.normal(0, 12, (len(rows), 12))])
+    mixing = np.linalg.qr(np.random.default_rng(0).standard_normal((16, 16)))[0]
+    observations = [
+        {"embedding": v, "frames": rng.normal(v, 1, (frames, 16)) if frames else v}
+        for v in (vectors @ mixing).astype(np.float32)
+    ]
+    return Observed(observations, [f"{prefix}{row:03}" for row in rows])
+
+
+def table(scores, tests):
+    return Table(scores, np.ones(scores.shape, bool), tests.rows)
+
+
+@pytest.mark.parametrize("frames", [None, 12])
+def test_retraining_finds_what_cosine_misses(frames):
+    enrolled, tests = people("e", 24, 5, 3, 1, frames), people("e", 24, 6, 3, 2, frames)
+    assert table(attackers.pretrained(enrolled, tests)["verifier"], tests).eer() > 0.38
+    training = people("t", 100, 6, 3, 3, frames)
+    found = attackers.retrained({"": enrolled}, tests, training, order=None, network=True)[""]
+    rates = {name: table(scores, tests).eer() for name, scores in found.items()}
+    assert rates.keys() == {"verifier, LDA", "verifier, PLDA", "x-vector", "fusion"}
+    assert max(rates.values()) < 0.3
+    assert rates["fusion"] < 0.15
+
+
+@pytest.mark.parametrize(("leak", "low", "high"), [(0, 0.42, 0.5), (3, 0, 0.25)])
+def test_folds_never_train_on_whom_they_try(leak, low, high):
+    enrolled, tests = people("e", 36, 5, leak, 1), people("e", 36, 6, leak, 2)
+    both = Observed(
+        [*enrolled.observations, *tests.observations], [*enrolled.speakers, *tests.speakers]
+    )
+    order = sorted(set(tests.speakers))
+    found = attackers.retrained({"": enrolled}, tests, both, order=order, network=False)[""]
+    assert np.isnan(found["fusion"]).mean() == pytest.approx(2 / 3)
+    assert low < table(found["fusion"], tests).eer() <= high
+
+
+def test_plda_is_a_ratio_of_gaussians():
+    rng = np.random.default_rng(0)
+    enrolments, test, between = rng.standard_normal((3, 2)), rng.standard_normal((1, 2)), [0.5, 4]
+
+    def likelihood(vectors):
+        size = len(vectors)
+        return sum(
+            multivariate_normal.logpdf(column, cov=np.eye(size) + variance * np.ones((size, size)))
+            for column, variance in zip(vectors.T, between, strict=True)
+        )
+
+    expected = likelihood(np.vstack([enrolments, test])) - likelihood(enrolments) - likelihood(test)
+    found = plda_scores(enrolments.mean(0)[None], np.array([3]), test, np.array(between))
+    assert found.item() == pytest.approx(expected, abs=1e-4)
+
+
+OWNERS = np.arange(12).repeat(6)
+SAME_SEX = np.arange(12)[:, None] % 2 == OWNERS % 2
+
+
+def search(seed, leak):
+    """Return the best of several attackers, which all tell the sexes apart, and its null."""
+    rng = np.random.default_rng(seed)
+    truth = 5 * SAME_SEX + leak * (np.arange(12)[:, None] == OWNERS)
+    tables = [Table(rng.normal(truth), SAME_SEX, OWNERS) for _ in range(2)]
+    tables += [one.averaged(6) for one in tables]
+    return min(one.eer() for one in tables), evidence.null(tables)
+
+
+def test_picking_the_best_attacker_does_not_make_noise_a_leak():
+    searches = [search(seed, 0) for seed in range(30)]
+    best, nulls = np.mean([best for best, _ in searches]), [null for _, null in searches]
+    assert best == pytest.approx(np.mean([null.eer for null in nulls]), abs=0.025)
+    assert best < 0.42
+    assert sum(null.p <= verdict.SIGNIFICANT for null in nulls) <= 1
+    assert 0.35 < np.mean([null.p for null in nulls]) < 0.65
+    assert search(0, 1)[1].p <= verdict.SIGNIFICANT
+
+
+def test_unequal_amounts_of_speech_are_no_leak():
+    owners = np.arange(20).repeat([1, 9] * 10)
+    enrolled, tests = np.random.default_rng(0).normal(1, 1, (2, len(owners), 192))
+    noise = Table(cosine(enrolled, owners, tests), np.ones((20, len(owners)), bool), owners)
+    assert noise.eer() < 0.4
+    assert evidence.null([noise]).p > 0.05
+
+
+def test_a_leak_shows_in_a_sparse_list():
+    owners = np.arange(20).repeat(6)
+    own = np.arange(20)[:, None] == owners
+    single = Table(own * 1.0, own | (np.random.default_rng(0).random(own.shape) < 0.12), owners)
+    assert evidence.null([single, single.averaged(3), single.averaged(6)]).p < 0.005
+
+
+def test_sequences_alone_can_be_attacked():
+    sides = [people(name, 60, 4, 3, seed, 12) for seed, name in enumerate("eet")]
+    enrolled, tests, training = (
+        Observed([{"frames": o["frames"]} for o in side.observations], side.speakers)
+        for side in sides
+    )
+    (plain,) = attackers.pretrained(enrolled, tests).values()
+    found = attackers.retrained({"": enrolled}, tests, training, order=None, network=False)[""]
+    assert table(found["fusion"], tests).eer() < table(plain, tests).eer() - 0.08
+
+
+CLEAR = Pair(0.04, 0.06)
+
+
+@pytest.mark.parametrize(
+    ("low", "p", "wer", "gaps", "mcadams", "expected"),
+    [
+        (0.35, 0.4, CLEAR, [], 0.05, Verdict.HELD),
+        (0.34, 0.4, CLEAR, [], 0.05, Verdict.INCONCLUSIVE),
+        (0.34, 0.002, None, ["no verifier"], 0.5, Verdict.LEAKS),
+        (0.45, 0.4, Pair(0.04, 0.4), [], 0.05, Verdict.INCONCLUSIVE),
+        (0.45, 0.4, Pair(0.9, 0.9), [], 0.05, Verdict.INCONCLUSIVE),
+        (0.45, 0.4, None, [], 0.05, Verdict.INCONCLUSIVE),
+        (0.45, 0.4, CLEAR, ["no verifier"], 0.05, Verdict.INCONCLUSIVE),
+        (0.45, 0.4, CLEAR, [], 0.25, Verdict.INCONCLUSIVE),
+    ],
+)
+def test_verdicts(low, p, wer, gaps, mcadams, expected):
+    attack = Attack("fusion", "retrained", low + 0.03, (low, 0.5), 0.01, 0, 1, 0, True)
+    assert verdict.decide(attack, Null(0.45, 0.4, p), wer, gaps, lambda: mcadams)[0] is expected
+
+
+def test_a_trait_is_not_read_from_who_the_speaker_is():
+    speakers = np.arange(40).repeat(5)
+    voices = np.random.default_rng(0).standard_normal((40, 300), np.float32)[speakers]
+
+    def observed(gap):
+        vectors = voices + gap * (speakers % 2)[:, None]
+        return Observed([{"view": vector} for vector in vectors], list(map(str, speakers)))
+
+    found = traits.recall(observed(1), observed(0), ["fm"[s % 2] for s in speakers], retrain=True)
+    assert found.original == 1
+    assert found.interval[0] < 0.5 + 0.1 > found.anonymized - 0.1

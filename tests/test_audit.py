@@ -1,0 +1,178 @@
+"""Whole audits, on twelve synthetic speakers and a toy verifier."""
+
+import json
+import re
+import shutil
+import stat
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import voxveil
+from tests.helpers import RATE, Hum, babble, save
+from voxveil.auditing import observe, tasks
+from voxveil.cache import cache_folder, cached
+from voxveil.cli import app
+from voxveil.dsp.signal import resample
+from voxveil.pretrained.graph import Graph
+
+ODD = "<script>$x 0"
+
+
+@pytest.fixture(scope="module")
+def verifier(tmp_path_factory):
+    graph = Graph({}, quantize=False)
+    weights = np.random.default_rng(0).standard_normal((256, 80, 3), np.float32)
+    layer = graph.op("Relu", graph.op("Conv", graph.swap("bands"), weights))
+    pooled = graph.op("ReduceMean", layer, axes=[2], keepdims=0)
+    path = tmp_path_factory.mktemp("verifier") / "toy.onnx"
+    path.write_bytes(graph.model({"bands": 3}, {"out": pooled}).SerializeToString())
+    return path
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory, speech):
+    """A speaker is one speed of the sentence, and an utterance is a second of it."""
+    root = tmp_path_factory.mktemp("corpus")
+    for speaker, speed in enumerate(np.geomspace(0.7, 1.9, 12)):
+        for index in range(4):
+            audio = resample(speech[400 * index :], RATE * speed, RATE)[: round(1.2 * RATE / speed)]
+            name = ODD if speaker == 0 else f"s{speaker}"
+            save(root / name / f"day{index // 2}" / f"{index}.wav", audio)
+    return root
+
+
+@pytest.fixture(autouse=True)
+def _no_quality_model(monkeypatch):
+    monkeypatch.setattr(tasks.Dnsmos, "quality", lambda _, audio: float(audio.std()))
+
+
+@pytest.fixture
+def audit(corpus, verifier):
+    return lambda *args, **options: voxveil.audit(
+        corpus, *args, verifier=verifier, quick=True, **options
+    )
+
+
+def scenarios(finding, *, headline=True):
+    return {attack.scenario for attack in finding.attacks if attack.in_headline == headline}
+
+
+def test_the_command_reports_a_leak_and_reruns_from_the_cache(
+    corpus, verifier, tmp_path, monkeypatch
+):
+    options = ["--method", "mcadams", "--verifier", verifier, "--out", tmp_path, "--json"]
+    command = list(map(str, ["audit", corpus, corpus, "--strategy", "rand", *options]))
+    first = CliRunner().invoke(app, command, catch_exceptions=False)
+    result = json.loads(first.stdout)
+    assert result["verdict"] == "leaks"
+    assert result["worst_eer"] == min(attack["eer"] for attack in result["attacks"]) < 0.05
+    assert all(attack["eer"] == attack["control_eer"] for attack in result["attacks"])
+    assert {"x-vector", "rhythm", "fusion"} < {attack["attacker"] for attack in result["attacks"]}
+    assert result["wer"]["anonymized"] == result["wer"]["original"] == 0
+
+    page = (tmp_path / "report.html").read_text()
+    assert page.count("<img") == 9
+    assert ODD not in page
+    assert "&lt;script&gt;" in page
+    assert not re.search(r'(src|href)="(?!data:image/png)', page)
+    files = [tmp_path / f"scores/2/retrained-fusion.{ending}" for ending in ("scores", "trials")]
+    scored = json.loads(CliRunner().invoke(app, ["score", *map(str, files), "--json"]).stdout)
+    fusion = next(a for a in result["findings"][1]["attacks"] if a["attacker"] == "fusion")
+    assert scored["eer"] == fusion["eer"]
+
+    monkeypatch.setattr("voxveil.auditing.clips._read", None)
+    monkeypatch.setattr("voxveil.auditing.attackers.retrained", None)
+    assert CliRunner().invoke(app, command, catch_exceptions=False).stdout == first.stdout
+    assert stat.S_IMODE(cache_folder().stat().st_mode) == 0o700
+
+
+def test_noise_is_neither_a_leak_nor_safe(audit, corpus, tmp_path):
+    for seed, path in enumerate(sorted(corpus.rglob("*.wav"))):
+        save(tmp_path / path.relative_to(corpus), babble(1, seed=seed))
+    (finding,) = audit(tmp_path, strategy="rand").findings
+    assert finding.verdict == "inconclusive"
+    assert any("words could not be read" in reason for reason in finding.reasons)
+
+
+def test_scenarios_are_named_after_what_ran(audit, corpus, tmp_path):
+    for run in ("first", "second"):
+        voxveil.anonymize(corpus, tmp_path / run, method=Hum(), strategy="perm")
+    first, second = tmp_path / "first", tmp_path / "second"
+    for same in (None, first):
+        assert scenarios(audit(first, enrol_anonymized=same).findings[0]) == {
+            "ignorant",
+            "informed",
+        }
+    (finding,) = audit(first, enrol_anonymized=second).findings
+    assert scenarios(finding) == {"ignorant", "lazy", "retrained"}
+    assert scenarios(finding, headline=False) == {"informed"}
+    plain = {
+        attack.scenario: attack.eer for attack in finding.attacks if attack.attacker == "verifier"
+    }
+    assert plain["informed"] < plain["lazy"] / 2
+    assert finding.headline.scenario != "informed"
+
+
+@pytest.mark.parametrize(("strategy", "aside"), [("perm", {"informed"}), ("const", set())])
+def test_informed_is_outside_the_headline_only_under_perm(strategy, aside, audit):
+    (finding,) = audit(method="mcadams", strategy=strategy).findings
+    assert scenarios(finding, headline=False) == aside
+    assert scenarios(finding) | aside == {"ignorant", "lazy", "retrained", "informed"}
+
+
+def test_a_changed_file_is_never_read_from_the_cache(audit, corpus, tmp_path):
+    copy = shutil.copytree(corpus, tmp_path / "copy")
+    before = audit(copy).findings[0].attacks
+    (copy / "s1/day1").rename(tmp_path / "aside")
+    (copy / "s9/day1").rename(copy / "s1/day1")
+    (tmp_path / "aside").rename(copy / "s9/day1")
+    assert audit(copy).findings[0].attacks[0].eer > before[0].eer
+
+
+def test_a_damaged_cache_entry_is_made_again():
+    cached("entry", lambda: {"value": np.array(1)})
+    (cache_folder() / "entry.npz").write_bytes(b"PK\x03\x04")
+    assert cached("entry", lambda: {"value": np.array(2)})["value"] == 2
+
+
+def test_inputs_are_checked_before_any_work(audit, corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr(observe, "cached", None)
+    broken = shutil.copytree(corpus, tmp_path / "broken")
+    (broken / "s5/day1/3.wav").write_bytes(b"")
+    (tmp_path / "report.html").write_text("mine")
+    for arguments, options, message in [
+        ([broken], {}, "3.wav: is empty"),
+        ([corpus / "s1"], {}, "has no file for"),
+        ([], {"train": corpus}, "among the audited speakers"),
+        ([], {"method": "other"}, "no method"),
+        ([], {"out": tmp_path}, "not from an audit"),
+        ([corpus], {"strategy": "perm"}, "--enrol-anonymized"),
+    ]:
+        with pytest.raises(voxveil.VoxveilError, match=message):
+            audit(*arguments, **options)
+    for verifier in (tmp_path / "report.html", tmp_path / "gone.onnx"):
+        with pytest.raises(voxveil.VoxveilError, match=verifier.name):
+            voxveil.audit(corpus, verifier=verifier)
+
+
+def test_score_files(tmp_path):
+    (tmp_path / "trials").write_text("a 1 TARGET\n\na 2 nontarget\nb 2 target\n")
+    (tmp_path / "scores").write_text("b 2 0.5\na 2 -1\na\t1\t1e0\r\n")
+    assert voxveil.score(tmp_path / "scores", tmp_path / "trials").eer == 0
+    for text in ("a 1 1\na 2 0\n", "a 1 nan\na 2 0\nb 2 1\n", "a 1 1\na 1 2\na 2 0\nb 2 1\n"):
+        (tmp_path / "scores").write_text(text)
+        with pytest.raises(voxveil.InputError, match="scores: "):
+            voxveil.score(tmp_path / "scores", tmp_path / "trials")
+
+
+@pytest.mark.parametrize("with_originals", [False, True])
+def test_another_tools_training_speech_is_used(with_originals, audit, corpus, tmp_path):
+    for speaker in range(6):
+        save(tmp_path / f"clear/t{speaker}/x.wav", babble(9, seed=speaker))
+        save(tmp_path / f"hidden/t{speaker}/x.flac", babble(6.2, seed=speaker))
+    train = [tmp_path / "clear"] * with_originals
+    result = audit(corpus, strategy="rand", train=train, train_anonymized=tmp_path / "hidden")
+    fusion = next(attack for attack in result.findings[0].attacks if attack.attacker == "fusion")
+    assert (fusion.scenario, fusion.chance_identified) == ("retrained", pytest.approx(1 / 12))
