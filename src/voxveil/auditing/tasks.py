@@ -37,7 +37,7 @@ class Tasks:
         self.notes = [] if language == "en" else [own]
         fetch(wav2vec2.WEIGHTS if language == "en" else whisper.WEIGHTS)
         most = 200 if language == "en" else 60
-        self._read = self._order[: most // 6 if bench.quick else most]
+        self._read = self._order[: most // 8 if bench.quick else most]
         self._transcribed = all(
             self._original.utterances[i].text and self._original.clips[i].seconds <= LONGEST
             for i in self._read
