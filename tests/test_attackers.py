@@ -87,7 +87,7 @@ def test_picking_the_best_attacker_does_not_make_noise_a_leak():
     best, nulls = np.mean([best for best, _ in searches]), [null for _, null in searches]
     assert best == pytest.approx(np.mean([null.eer for null in nulls]), abs=0.025)
     assert best < 0.42
-    assert sum(null.p <= verdict.SIGNIFICANT for null in nulls) <= 1
+    assert sum(null.p <= verdict.SIGNIFICANT for null in nulls) <= 2  # 99.7% sure.
     assert 0.35 < np.mean([null.p for null in nulls]) < 0.65
     assert search(0, 1)[1].p <= verdict.SIGNIFICANT
 

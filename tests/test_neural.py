@@ -1,3 +1,4 @@
+import jiwer
 import numpy as np
 import pytest
 import soundfile
@@ -103,4 +104,4 @@ def test_awkward_files(tmp_path, wav2vec2, fixed):
         assert (after.shape, new_kind) == (before.shape, kind)
         if done.source.stem.startswith(("base", "sr", "pcm", "float", "mulaw", "fmt", "stereo")):
             heard = wav2vec2.transcribe(resample(after[:, 0], kind[1], RATE))
-            assert word_errors(said, heard).rate < 0.35, done.source
+            assert jiwer.cer(said, heard) < 0.2, done.source

@@ -23,8 +23,9 @@ _CONTRAST = 1.08
 _SHIFTS = (0.9, 1.12)
 _TIMBRE_HERTZ = (150, 400, 1000, 2200, 4500, 9000)
 _TIMBRE_DECIBELS = 4
-# A stretch is spoken if its odds of being speech stay above the first and once pass the second.
-_LIKELY, _SURE = -1.0, 2.0
+# A stretch is spoken if its odds of being speech stay above the first, and above the second for
+# more frames than a click gets.
+_LIKELY, _SURE, _CLICK = -1.0, 2.0, 5
 _MARGIN = 8  # Frames of silence that the voice gets on either side of a stretch.
 # Decibels in and out. Ordinary recordings all come out alike, because a level can link them.
 _LEVELS = ((-200, -45, -32), (-200, -45, -24))
@@ -111,7 +112,7 @@ def _stretches(odds: Floats) -> list[tuple[int, int]]:
     """Return the first and the end frame of each stretch of speech, with its margins."""
     speech = np.zeros(len(odds), bool)
     for first, last in runs(odds > _LIKELY):
-        if odds[first:last].max() > _SURE:
+        if np.sum(odds[first:last] > _SURE) > _CLICK:
             speech[max(first - _MARGIN, 0) : last + _MARGIN] = True
     return runs(speech)
 
