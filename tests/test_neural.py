@@ -1,7 +1,6 @@
 import jiwer
 import numpy as np
 import pytest
-import soundfile
 
 import voxveil
 from tests.helpers import DATA, RATE, decoded, needs_data
@@ -98,7 +97,7 @@ def test_awkward_files(tmp_path, wav2vec2, fixed):
     report = voxveil.anonymize(DATA / "awkward", tmp_path / "out", **fixed)
     assert {f.source.stem for f in report.failed} == {"trunc_header", "zero_bytes", "zero_frames"}
     assert {c.source.stem for c in report.converted if c.warnings} == {"nan", "trunc_body", "video"}
-    said = wav2vec2.transcribe(soundfile.read(DATA / "awkward/base16.wav", dtype="float32")[0])
+    said = "IF CALLED TO A CASE SUPPOSED OR SUSPECTED TO BE ONE OF POISONING"
     for done in report.converted:
         (before, *kind, _), (after, *new_kind, _) = decoded(done.source), decoded(done.target)
         assert (after.shape, new_kind) == (before.shape, kind)
