@@ -176,3 +176,11 @@ def test_another_tools_training_speech_is_used(with_originals, audit, corpus, tm
     result = audit(corpus, strategy="rand", train=train, train_anonymized=tmp_path / "hidden")
     fusion = next(attack for attack in result.findings[0].attacks if attack.attacker == "fusion")
     assert (fusion.scenario, fusion.chance_identified) == ("retrained", pytest.approx(1 / 12))
+
+
+def test_a_small_corpus_sorted_by_emotion(corpus, verifier, tmp_path):
+    rows = [f"{p},{p.parts[-3]},{p.parent.name}" for p in sorted(corpus.glob("s[1-6]/*/*.wav"))]
+    (tmp_path / "t.csv").write_text("\n".join(["file,speaker,emotion", *rows]))
+    (finding,) = voxveil.audit(tmp_path / "t.csv", verifier=verifier, quick=True).findings
+    assert finding.utility.emotion_recall.original == finding.utility.emotion_recall.anonymized
+    assert not any("cross-validated" in note for note in finding.notes)

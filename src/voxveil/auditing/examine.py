@@ -7,7 +7,7 @@ from voxveil.auditing.attackers import FEWEST_FOR_FOLDS, FUSION, Observed
 from voxveil.auditing.bench import Bench
 from voxveil.auditing.evidence import Table
 from voxveil.auditing.protectors import Material, MethodProtector, Protector, Release
-from voxveil.auditing.result import Attack, Finding, Utility
+from voxveil.auditing.result import Attack, Finding, Pair, Utility
 from voxveil.auditing.tasks import Tasks
 from voxveil.auditing.verdict import decide
 from voxveil.engine.strategy import Strategy
@@ -62,7 +62,7 @@ def examine(protector: Protector, release: Release, bench: Bench, tasks: Tasks) 
         tasks.wer(release.tests),
         tasks.pitch(release.tests),
         distinctiveness(risks.similarity(controls[plain]), risks.similarity(voices)),
-        traits.recall(*tests, [u.emotion for u in material.design.tests], retrain=False),
+        _emotion_recall(bench, release),
         tasks.quality(release.tests),
     )
     gaps = _gaps(protector, release, bench, list(counted))
@@ -83,7 +83,7 @@ def examine(protector: Protector, release: Release, bench: Bench, tasks: Tasks) 
         risks.by_sex(table, material.design),
         traits.recall(*tests, [u.sex for u in material.design.tests], retrain=True),
         utility,
-        _notes(strategy, release, on_purpose) + tasks.notes,
+        _notes(strategy, release, on_purpose, FUSION in controls) + tasks.notes,
     )
     return Examined(finding, tables, (control, table), tests)
 
@@ -92,6 +92,19 @@ def _attack(name: str, scenario: str, table: Table, control: Table, in_headline:
     found, chance = risks.closed_set(table)
     figures = table.eer(), table.interval(), control.eer(), found, risks.closed_set(control)[0]
     return Attack(name, scenario, *figures, chance, in_headline)
+
+
+def _emotion_recall(bench: Bench, release: Release) -> Pair | None:
+    """Use the enrolments too: files sorted by emotion would leave the tests with only one."""
+    original, enrolments = (
+        bench.material.enrolments + bench.material.tests,
+        release.keyed or release.own,
+    )
+    labels = [utterance.emotion for utterance in original.utterances]
+    if not enrolments or not any(labels):
+        return None
+    sides = bench.observed(original), bench.observed(enrolments + release.tests)
+    return traits.recall(*sides, labels, retrain=False)
 
 
 def _attack_mcadams(bench: Bench, material: Material) -> float:
@@ -117,7 +130,9 @@ def _gaps(protector: Protector, release: Release, bench: Bench, attacks: list[At
     return [gap for gap, applies in gaps.items() if applies]
 
 
-def _notes(strategy: Strategy | None, release: Release, on_purpose: bool) -> list[str]:
+def _notes(
+    strategy: Strategy | None, release: Release, on_purpose: bool, retrained: bool
+) -> list[str]:
     notes = {
         "With one voice a speaker, informed links recordings on purpose. It is shown outside "
         "the headline.": on_purpose and release.keyed is not None,
@@ -127,6 +142,6 @@ def _notes(strategy: Strategy | None, release: Release, on_purpose: bool) -> lis
         "Informed was not run: under rand there is no key to know.": strategy is Strategy.RAND,
         "The retrained attackers were cross-validated over these speakers, and scored on the "
         "trials within each fold. Other people's speech makes them stronger: give --train, "
-        "and for another tool --train-anonymized too.": release.folds,
+        "and for another tool --train-anonymized too.": release.folds and retrained,
     }
     return [note for note, applies in notes.items() if applies]
