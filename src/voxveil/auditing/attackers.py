@@ -102,12 +102,10 @@ class Retrained:
         }
 
     def _parts(self, enrolled: Observed, tests: Observed) -> Tables:
-        parts = {}
+        parts: Tables = {}
         for name, backend in self._backends.items():
             sides = enrolled.view(name), enrolled.rows, tests.view(name)
-            parts[f"{name} lda"] = backend.lda(*sides)
-            parts[f"{name} plda"] = backend.plda(*sides)
-            parts[f"{name} wccn"] = backend.wccn(*sides)
+            parts |= {f"{name} {kind}": table for kind, table in backend.score(*sides).items()}
         if self._embed:
             left, right = (
                 np.stack([self._embed(observation[FRAMES]) for observation in side.observations])

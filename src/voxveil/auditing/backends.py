@@ -49,20 +49,19 @@ class Backend:
         count = min(_DIRECTIONS, len(centres) - 1)
         self._directions, self._between = directions[:, :count], sizes[:count] ** 2 / len(centres)
 
-    def wccn(self, enrolled: Floats, rows: Rows, tests: Floats) -> Floats:
-        """Score by cosine, after whitening the differences within a speaker."""
-        left, right = self._whiten(enrolled, tests)
-        return cosine(_unit(left), rows, right)
+    def score(self, enrolled: Floats, rows: Rows, tests: Floats) -> dict[str, Floats]:
+        """Whiten the differences within a speaker, and score in three ways.
 
-    def lda(self, enrolled: Floats, rows: Rows, tests: Floats) -> Floats:
-        """Score by cosine, in the directions in which the training speakers differ most."""
-        left, right = (side @ self._directions for side in self._whiten(enrolled, tests))
-        return cosine(_unit(left), rows, right)
-
-    def plda(self, enrolled: Floats, rows: Rows, tests: Floats) -> Floats:
-        """Score by the two-covariance model's log likelihood ratio (Ioffe 2006)."""
-        left, right = (side @ self._directions for side in self._whiten(enrolled, tests))
-        return plda_scores(means(left, rows), np.bincount(rows), right, self._between)
+        `wccn` is the cosine. `lda` is the cosine, and `plda` the two-covariance model's log
+        likelihood ratio (Ioffe 2006), in the directions in which the training speakers differ most.
+        """
+        white = self._whiten(enrolled, tests)
+        left, right = (side @ self._directions for side in white)
+        return {
+            "lda": cosine(_unit(left), rows, right),
+            "plda": plda_scores(means(left, rows), np.bincount(rows), right, self._between),
+            "wccn": cosine(_unit(white[0]), rows, white[1]),
+        }
 
     def _whiten(self, *sides: Floats) -> list[Floats]:
         centred = ((side - side.mean(0)) / self._scale for side in sides)

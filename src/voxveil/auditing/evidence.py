@@ -49,6 +49,11 @@ class Table:
         return np.asarray(self.pairs[0] == self.owners[self.pairs[1]])
 
     @property
+    def columns_by_owner(self) -> list[NDArray[np.int64]]:
+        """Each tested speaker's columns."""
+        return [np.flatnonzero(self.owners == owner) for owner in np.unique(self.owners)]
+
+    @property
     def values(self) -> Floats:
         """Their scores."""
         return self.scores[self.pairs]
@@ -82,7 +87,7 @@ class Table:
 
     def averaged(self, count: int) -> "Table | None":
         """Pool each speaker's tests in groups, if at least half of the speakers have that many."""
-        own = [np.flatnonzero(self.owners == owner) for owner in np.unique(self.owners)]
+        own = self.columns_by_owner
         enough = [tests for tests in own if len(tests) >= count]
         if 2 * len(enough) < len(own):
             return None

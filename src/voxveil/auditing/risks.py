@@ -75,7 +75,7 @@ def _measures(table: Table) -> dict[str, float]:
 
 def _singling_out(table: Table) -> float | None:
     """Give every speaker the same number of tests, which must be two or more."""
-    own = [np.flatnonzero(table.owners == owner) for owner in np.unique(table.owners)]
+    own = table.columns_by_owner
     count = int(np.median([len(tests) for tests in own]))
     if count < 2:
         return None

@@ -67,7 +67,8 @@ def read_corpus(root: Path, directories: list[Path]) -> Corpus:
     utterances: dict[str, Utterance] = {}
     enrolments, trials = [], []
     for directory in directories:
-        for utterance in _utterances(directory):
+        own = _utterances(directory)
+        for utterance in own:
             first = utterances.setdefault(utterance.name, utterance)
             same = os.path.realpath(first.path) == os.path.realpath(utterance.path)
             if first.speaker != utterance.speaker or not (same or _copies(first, utterance)):
@@ -77,7 +78,7 @@ def read_corpus(root: Path, directories: list[Path]) -> Corpus:
         if (directory / "enrolls").exists():
             enrolments += [name for (name,) in read_rows(directory / "enrolls", 1)]
         elif directory.name.endswith("_enrolls"):
-            enrolments += [utterance.name for utterance in _utterances(directory)]
+            enrolments += [utterance.name for utterance in own]
         if (directory / "trials").exists():
             trials += read_trials(directory / "trials")
     lists = tuple(dict.fromkeys(enrolments)), tuple(dict.fromkeys(trials))

@@ -26,7 +26,7 @@ class Pin:
     @property
     def path(self) -> Path:
         """Where the file is kept."""
-        return models_folder() / self.repository.replace("/", "--") / PurePosixPath(self.name).name
+        return _place(self.repository, self.name)
 
     def matches(self, file: Path) -> bool:
         """Tell whether the file is the pinned one."""
@@ -68,10 +68,14 @@ def adopt(pins: Iterable[Pin], folder: Path) -> None:
 
 def fetch_named(repository: str, name: str) -> Path:
     """Return a file that has no pin. It is downloaded once, and then never changes."""
-    path = models_folder() / repository.replace("/", "--") / PurePosixPath(name).name
+    path = _place(repository, name)
     if not path.exists():
         _download(repository, name, None, path).replace(path)
     return path
+
+
+def _place(repository: str, name: str) -> Path:
+    return models_folder() / repository.replace("/", "--") / PurePosixPath(name).name
 
 
 def _download(repository: str, name: str, revision: str | None, beside: Path) -> Path:
