@@ -13,9 +13,9 @@ def degrade(audio: Floats, music: Floats, rng: Generator) -> Floats:
     """Apply a random room, microphone, background and channel. The timing stays."""
     audio = unit(audio)
     if rng.random() < 0.04:
-        audio = _whisper(audio, rng)
+        audio = whisper(audio, rng)
     if rng.random() < 0.3:
-        audio = _reverberate(audio, rng)
+        audio = reverberate(audio, rng)
     if rng.random() < 0.7:
         audio = colour(audio, rng, 4)
     if rng.random() < 0.6:
@@ -37,7 +37,7 @@ def background(length: int, music: Floats, rng: Generator) -> Floats:
     return unit(np.resize(np.roll(piece, rng.integers(len(piece))), length))
 
 
-def _reverberate(audio: Floats, rng: Generator) -> Floats:
+def reverberate(audio: Floats, rng: Generator) -> Floats:
     time = np.arange(int(rng.uniform(0.15, 0.8) * RATE))
     tail = colour(rng.standard_normal(len(time)), rng, 2, -1) * 10 ** (-3 * time / len(time))
     response = tail / np.linalg.norm(tail) * 10 ** (rng.uniform(-12, 5) / 20)
@@ -45,7 +45,7 @@ def _reverberate(audio: Floats, rng: Generator) -> Floats:
     return unit(signal.fftconvolve(audio, response)[: len(audio)])
 
 
-def _whisper(audio: Floats, rng: Generator) -> Floats:
+def whisper(audio: Floats, rng: Generator) -> Floats:
     """Keep the spectral envelope, and put noise in the place of the harmonics."""
     hertz, _, spectra = signal.stft(audio, RATE, nperseg=256, noverlap=192)
     hiss = signal.stft(rng.standard_normal(len(audio)), RATE, nperseg=256, noverlap=192)[2]

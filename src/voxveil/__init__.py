@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from voxveil.errors import (
+    BrokerError,
     InputError,
     LeakError,
     ModelError,
@@ -19,10 +20,12 @@ from voxveil.jobs.models import models
 from voxveil.jobs.report import Report
 
 if TYPE_CHECKING:
+    from voxveil import activity as activity
     from voxveil.auditing.run import audit as audit
     from voxveil.auditing.scoring import score as score
 
 __all__ = [
+    "BrokerError",
     "InputError",
     "LeakError",
     "ModelError",
@@ -41,6 +44,8 @@ _LATE = {"audit": "voxveil.auditing.run", "score": "voxveil.auditing.scoring"}
 
 def __getattr__(name: str) -> object:
     """Import the audit only when it is used: it is slow to load, and needs its extra."""
+    if name == "activity":
+        return import_module("voxveil.activity")
     if name not in _LATE:
         raise AttributeError(f"module 'voxveil' has no attribute {name!r}")
     with needs_extra("audit"):

@@ -48,10 +48,10 @@ def _libraries() -> list[str]:
     return [library.version for name in names.split() for library in distributions(name=name)]
 
 
-def cache_folder() -> Path:
+def cache_folder(purpose: str = "audit") -> Path:
     """Return the folder, which only its owner can enter. What it holds can identify speakers."""
     base = os.environ.get("VOXVEIL_CACHE") or platformdirs.user_cache_path("voxveil", False)
-    folder = Path(base) / "audit"
+    folder = Path(base) / purpose
     try:
         folder.mkdir(0o700, parents=True, exist_ok=True)
         folder.chmod(0o700)
@@ -60,9 +60,9 @@ def cache_folder() -> Path:
     return folder
 
 
-def cached(name: str, make: Callable[[], Arrays]) -> Arrays:
+def cached(name: str, make: Callable[[], Arrays], folder: Path | None = None) -> Arrays:
     """Return the arrays of that name, making them if they are missing or damaged."""
-    path = cache_folder() / f"{name}.npz"
+    path = (folder or cache_folder()) / f"{name}.npz"
     try:
         with np.load(path) as stored:
             return dict(stored)

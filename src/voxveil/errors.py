@@ -20,6 +20,10 @@ class OutputError(VoxveilError):
     """A file cannot be written."""
 
 
+class BrokerError(VoxveilError):
+    """An MQTT broker cannot be reached, or refuses."""
+
+
 class LeakError(VoxveilError):
     """Some of the input was found in the output, which was therefore discarded."""
 

@@ -2,11 +2,11 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from voxveil.errors import OutputError
+from voxveil.errors import OutputError, UsageError
 
 StrPath = str | os.PathLike[str]
 
@@ -32,3 +32,13 @@ def atomic(path: Path, *, replace: bool = True, mode: int = 0o666) -> Iterator[P
             temporary.unlink(missing_ok=True)
     except OSError as error:
         raise OutputError(f"{path}: cannot be written ({error.strerror})") from error
+
+
+def check_output(path: Path, inputs: Iterable[StrPath], *, force: bool) -> None:
+    """Refuse, before any work is done, to replace an input, or anything else without `force`."""
+    if not os.path.exists(path):
+        return
+    if not path.is_file() or any(os.path.exists(i) and path.samefile(i) for i in inputs):
+        raise UsageError(f"{path}: is an input or a folder; name a new file")
+    if not force:
+        raise OutputError(f"{path}: exists already; pass --force to replace it")

@@ -6,11 +6,12 @@ from typing import Annotated
 
 import typer
 
-from voxveil.cli import anonymize, audit, demo, models, score
+from voxveil.cli import activity, anonymize, audit, demo, models, score
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (anonymize.anonymize, audit.audit, score.score, demo.demo, models.models):
     app.command()(command)
+app.add_typer(activity.app, name="activity")
 
 
 def _show_version(asked: bool) -> None:

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from voxveil.auditing import wording
 from voxveil.auditing.result import Audit
-from voxveil.cli.console import AsJson, explained, print_json, progress, say
+from voxveil.cli.console import AsJson, explained, print_json, progress, say, table
 from voxveil.engine.strategy import Strategy
 from voxveil.errors import needs_extra
 
@@ -66,8 +66,8 @@ def audit(
 def _show(result: Audit) -> None:
     say(wording.setting(result))
     for finding in result.findings:
-        _table([wording.ATTACK_COLUMNS, *wording.attack_rows(finding)], words=2)
-        _table([("", "Original", "Released"), *wording.utility_rows(finding)], words=1)
+        table([wording.ATTACK_COLUMNS, *wording.attack_rows(finding)], words=2)
+        table([("", "Original", "Released"), *wording.utility_rows(finding)], words=1)
         say("")
         say(f"{finding.name}: {finding.verdict.upper()}")
         for line in [wording.headline(finding), *finding.reasons, *finding.notes]:
@@ -75,11 +75,3 @@ def _show(result: Audit) -> None:
     say("")
     for note in result.notes:
         say(note)
-
-
-def _table(rows: list[tuple[str, ...]], words: int) -> None:
-    """Print rows with their first columns to the left and the figures to the right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    say("")
-    for row in rows:
-        say("  ".join(f"{cell:{'<>'[i >= words]}{widths[i]}}" for i, cell in enumerate(row)))

@@ -3,7 +3,7 @@
 import json
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any
 
@@ -67,3 +67,11 @@ def progress() -> Iterator[Callable[[str, float], None]]:
         yield draw
     finally:
         bar.stop()
+
+
+def table(rows: Sequence[tuple[str, ...]], words: int) -> None:
+    """Print rows with their first columns to the left and the figures to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    say("")
+    for row in rows:
+        say("  ".join(f"{cell:{'<>'[i >= words]}{widths[i]}}" for i, cell in enumerate(row)))

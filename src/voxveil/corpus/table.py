@@ -1,15 +1,18 @@
-"""A CSV table with a row for each utterance."""
+"""CSV tables as people save them, and the one with a row for each utterance."""
 
 import csv
 import io
+from collections.abc import Mapping
 from pathlib import Path
 
 from voxveil.corpus.text import parse_span, read_text
 from voxveil.corpus.utterance import Corpus, Utterance, parse_sex
 from voxveil.errors import InputError
 
+FILE_NAMES = "file path filename file_name audio wav"
+
 _SYNONYMS = {
-    "file": "file path filename file_name audio wav",
+    "file": FILE_NAMES,
     "speaker": "speaker speaker_id spk",
     "session": "session",
     "sex": "sex gender",
@@ -18,15 +21,12 @@ _SYNONYMS = {
     "start": "start",
     "end": "end",
 }
-_COLUMNS = {name: column for column, names in _SYNONYMS.items() for name in names.split()}
 
 
 def read_corpus(path: Path) -> Corpus:
     """Read the table. Its files are relative to it."""
     utterances = []
-    for number, row in _rows(path):
-        if not row.get("file") or not row.get("speaker"):
-            raise InputError(f"{path}: row {number} needs a file and a speaker")
+    for row in read_rows(path, _SYNONYMS, needed=("file", "speaker")):
         times = row.get("start", ""), row.get("end", "")
         span = parse_span(*times, path) if any(times) else None
         file = Path(row["file"].replace("\\", "/"))
@@ -47,8 +47,14 @@ def read_corpus(path: Path) -> Corpus:
     return Corpus(path, tuple(utterances))
 
 
-def _rows(path: Path) -> list[tuple[int, dict[str, str]]]:
-    """Find the header, under any title and with any usual separator, and read what follows."""
+def read_rows(
+    path: Path, synonyms: Mapping[str, str], *, needed: tuple[str, ...]
+) -> list[dict[str, str]]:
+    """Find the header, under any title and with any usual separator, and read what follows.
+
+    `synonyms` lists each column's names. Every row must fill the `needed` ones.
+    """
+    known = {name: column for column, names in synonyms.items() for name in names.split()}
     text = read_text(path)
     for separator in ",;\t|":
         try:
@@ -56,15 +62,16 @@ def _rows(path: Path) -> list[tuple[int, dict[str, str]]]:
         except csv.Error as error:
             raise InputError(f"{path}: is not a table ({error})") from error
         for first, header in enumerate(rows, start=1):
-            columns = [_COLUMNS.get("_".join(cell.lower().split()), "") for cell in header]
-            if {"file", "speaker"} <= set(columns):
-                return _records(path, columns, list(enumerate(rows[first:], start=first + 1)))
-    raise InputError(f"{path}: has no header with the columns file and speaker")
+            columns = [known.get("_".join(cell.lower().split()), "") for cell in header]
+            if set(needed) <= set(columns):
+                below = list(enumerate(rows[first:], start=first + 1))
+                return _records(path, columns, below, needed)
+    raise InputError(f"{path}: has no header with the columns {' and '.join(needed)}")
 
 
 def _records(
-    path: Path, columns: list[str], rows: list[tuple[int, list[str]]]
-) -> list[tuple[int, dict[str, str]]]:
+    path: Path, columns: list[str], rows: list[tuple[int, list[str]]], needed: tuple[str, ...]
+) -> list[dict[str, str]]:
     for column in filter(None, columns):
         if columns.count(column) > 1:
             raise InputError(f"{path}: has two columns that could be {column}")
@@ -74,5 +81,7 @@ def _records(
         if any(cells[len(columns) :]):
             raise InputError(f"{path}: row {number} has more cells than the header")
         if any(cells):
-            records.append((number, dict(zip(columns, cells, strict=False))))
+            records.append(dict(zip(columns, cells, strict=False)))
+            if not all(map(records[-1].get, needed)):
+                raise InputError(f"{path}: row {number} needs a {' and a '.join(needed)}")
     return records

@@ -11,9 +11,9 @@ _LOG_STEP = np.log(6.4) / 27
 
 
 @cache
-def mel_filters(rate: int, size: int, bands: int) -> Floats:
-    """Return Slaney's area-normalized triangles up to half the rate, as (bins, bands)."""
-    mels = np.linspace(0, 15 + np.log(rate / 2000) / _LOG_STEP, bands + 2)
+def mel_filters(rate: int, size: int, bands: int, lowest: float = 0) -> Floats:
+    """Return Slaney's area-normalized triangles from `lowest` hertz up, as (bins, bands)."""
+    mels = np.linspace(lowest * 3 / 200, 15 + np.log(rate / 2000) / _LOG_STEP, bands + 2)
     edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp((mels - 15) * _LOG_STEP))
     hertz = np.fft.rfftfreq(size, 1 / rate)[:, None]
     low, centre, high = edges[:-2], edges[1:-1], edges[2:]

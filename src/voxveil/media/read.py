@@ -151,7 +151,7 @@ def mend(block: Floats, warnings: set[str]) -> Floats:
     return np.where(sound, block, 0)
 
 
-_CUT = "the file is cut short or damaged; what could be read was converted"
+_CUT = "the file is cut short or damaged; what could be read was used"
 
 
 def _blocks(

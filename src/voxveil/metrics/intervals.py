@@ -27,5 +27,5 @@ def bootstrap(
         weights = copies[first] * np.where(same, 1, copies[second])
         if all(weights[kind].any() for kind in (same, ~same) if kind.any()):
             values.append(measure(weights))
-    low, high = np.quantile(values, [0.025, 0.975])
+    low, high = np.nanquantile(values, [0.025, 0.975])
     return float(low), float(high)

@@ -1,7 +1,7 @@
 """What is left of pitch and of labels such as emotion."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 _FEWEST_FRAMES = 10
 
@@ -23,3 +23,16 @@ def mean_recall(truth: ArrayLike, guess: ArrayLike, *, weights: ArrayLike | None
     classes = np.unique(truth, return_inverse=True)[1]
     right, total = np.bincount(classes, weights * (truth == guess)), np.bincount(classes, weights)
     return float(np.mean(right[total > 0] / total[total > 0]))
+
+
+def tallies(truth: ArrayLike, guess: ArrayLike, classes: int) -> NDArray[np.int64]:
+    """Count each class's hits, and its true and guessed items together. Tallies can be added."""
+    truth, guess = np.ravel(truth), np.ravel(guess)
+    hits, seen = truth[truth == guess], np.append(truth, guess)
+    return np.stack([np.bincount(items, minlength=classes) for items in (hits, seen)], 1)
+
+
+def f1(counts: ArrayLike) -> NDArray[np.float64]:
+    """Return each class's F1 from its tallies; NaN if it is neither true nor guessed."""
+    hits, seen = np.moveaxis(np.asarray(counts, float), -1, 0)
+    return np.asarray(2 * hits / np.where(seen > 0, seen, np.nan))

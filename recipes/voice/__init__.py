@@ -1,0 +1,1 @@
+"""The recipe for the voice detector of `voxveil activity`."""

@@ -1,0 +1,1 @@
+"""The sensor and the hub. Nothing here needs PyTorch."""

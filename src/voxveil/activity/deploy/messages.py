@@ -1,0 +1,62 @@
+"""The message that carries one vector. A file of vectors is such messages, one after another."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voxveil.activity.model import Codes, Model
+from voxveil.errors import InputError
+from voxveil.storage import StrPath
+
+Messages = NDArray[np.void]
+"""Records with the window's `index`, its length in `tenths` of a second, and its `vector`."""
+
+MOST_VECTORS = 2_000_000
+
+_MARK, _VERSION = b"VXA", 1
+_HEAD = len(_MARK) + 1 + 8
+
+
+def pack(model: Model, index: int, seconds: float, vector: Codes) -> bytes:
+    """Return the message."""
+    fields = (_head(model), index, round(10 * seconds), vector)
+    return np.array(fields, _layout(model)).tobytes()
+
+
+def unpack(model: Model, content: bytes, source: object) -> Messages:
+    """Return the whole messages in `content`, if there are any and this model made them all."""
+    if not content.startswith(_MARK) or len(content) < _HEAD:
+        raise InputError(f"{source}: is not from voxveil activity encode")
+    if content[len(_MARK)] > _VERSION:
+        raise InputError(f"{source}: is from a newer voxveil; upgrade to read it")
+    if (made_by := content[len(_MARK) + 1 : _HEAD]) != model.identity:
+        raise InputError(
+            f"{source}: was encoded with model {made_by.hex()}, not with {model.identity.hex()}"
+        )
+    layout = _layout(model)
+    messages = np.frombuffer(content, layout, len(content) // layout.itemsize)
+    if not len(messages) or (messages["head"] != np.void(_head(model))).any():
+        raise InputError(f"{source}: is cut short or damaged")
+    return messages
+
+
+def read_vectors(path: StrPath, model: Model) -> Messages:
+    """Read a file. A last message that a stopped sensor did not finish is left out."""
+    most = MOST_VECTORS * _layout(model).itemsize
+    try:
+        if (size := Path(path).stat().st_size) > most:
+            raise InputError(f"{path}: is past the limit of {MOST_VECTORS} vectors")
+        with Path(path).open("rb") as file:
+            return unpack(model, file.read(size or most), path)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror})") from error
+
+
+def _head(model: Model) -> bytes:
+    return _MARK + bytes([_VERSION]) + model.identity
+
+
+def _layout(model: Model) -> np.dtype[np.void]:
+    vector = ("vector", "i1", (model.dimensions,))
+    return np.dtype([("head", f"V{_HEAD}"), ("index", "<u4"), ("tenths", "u1"), vector])

@@ -1,0 +1,119 @@
+"""The sensor: sound goes in, and nothing comes out but messages with a noisy vector each."""
+
+import os
+import platform
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voxveil.activity.deploy import live, outlets
+from voxveil.activity.deploy.messages import pack
+from voxveil.activity.features import RATE, logarithm, windows
+from voxveil.activity.model import Model
+from voxveil.dsp import Floats
+from voxveil.errors import UsageError
+from voxveil.media.read import MOST_CHANNELS, RATES, decode, mend, probe
+from voxveil.storage import StrPath, check_output
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """How many vectors were made, their size in bytes, and what had to be mended in the sound."""
+
+    vectors: int
+    size: int
+    warnings: tuple[str, ...]
+
+
+def encode_blocks(blocks: Iterable[NDArray[Any]], *, rate: int, model: Model) -> Iterator[bytes]:
+    """Yield a message as soon as each window is full.
+
+    Blocks hold floats from -1 to 1, as (samples,) or (samples, channels), and may have any length.
+    """
+    _check_format(rate, 1)
+    for index, (energy, seconds) in enumerate(windows(map(_checked, blocks), rate, model.seconds)):
+        # Energies, because the samples of two microphones can cancel.
+        (vector,) = model.encode(logarithm(energy.mean(0, keepdims=True)))
+        yield pack(model, index, seconds, vector)
+
+
+def encode(
+    audio: StrPath,
+    vectors: StrPath | None = None,
+    *,
+    model: StrPath | None = None,
+    rate: int | None = None,
+    channels: int | None = None,
+    broker: str | None = None,
+    cafile: StrPath | None = None,
+    room: str | None = None,
+    sensor: str | None = None,
+    force: bool = False,
+    log: Callable[[str], None] = lambda _: None,
+) -> Encoded:
+    """Encode a file, raw samples on standard input ("-"), or a microphone ("mic", "mic:DEVICE").
+
+    The messages go to the file `vectors` ("-" is standard output), to a broker, or to both.
+    """
+    loaded, warnings = Model.load(model), set[str]()
+    if vectors is None and broker is None:
+        raise UsageError("name a file for the vectors, or a --broker")
+    if (broker is None) != (room is None):
+        raise UsageError("--broker and --room go together")
+    blocks, rate, is_live = _open(audio, rate, channels, warnings)
+    with ExitStack() as stack:
+        sinks: list[outlets.Send] = []
+        if vectors not in (None, "-"):
+            check_output(Path(vectors), [audio, model or ""], force=force)
+        if broker and room is not None:
+            topic = outlets.topic_of(room, sensor or platform.node()[:64])
+            sinks.append(
+                stack.enter_context(outlets.publisher(broker, cafile, topic, is_live, log))
+            )
+        if vectors is not None:
+            sinks.append(stack.enter_context(outlets.writer(vectors, is_live, force)))
+        count = size = 0
+        for message in encode_blocks(blocks, rate=rate, model=loaded):
+            for send in sinks:
+                send(message)
+            count, size = count + 1, size + len(message)
+    return Encoded(count, size, tuple(sorted(warnings)))
+
+
+def _open(
+    audio: StrPath, rate: int | None, channels: int | None, warnings: set[str]
+) -> tuple[Iterator[Floats], int, bool]:
+    kind, _, device = str(audio).partition(":")
+    if isinstance(audio, str) and (audio == "-" or kind == "mic"):
+        shape = RATE if rate is None else rate, 1 if channels is None else channels
+        _check_format(*shape)
+        if audio == "-":
+            return live.raw_blocks(sys.stdin.buffer, *shape), shape[0], True
+        return live.microphone_blocks(device, *shape), shape[0], True
+    if rate is not None or channels is not None:
+        raise UsageError("--rate and --channels are for standard input and microphones")
+    if not os.path.exists(audio):
+        raise UsageError(f"{audio}: no such file")
+    track = probe(Path(audio)).tracks[0]
+    return decode(Path(audio), track, warnings), track.rate, False
+
+
+def _check_format(rate: int, channels: int) -> None:
+    if rate not in RATES or not 0 < channels <= MOST_CHANNELS:
+        raise UsageError(
+            f"the sound must have {RATES[0]} to {RATES[-1]} Hz and 1 to {MOST_CHANNELS} channels"
+        )
+
+
+def _checked(block: NDArray[Any]) -> Floats:
+    if np.ndim(block) not in (1, 2) or block.dtype.kind != "f":
+        raise UsageError("a block must hold floats, as (samples,) or (samples, channels)")
+    block = block[:, None] if block.ndim == 1 else block
+    _check_format(RATE, block.shape[1])
+    return mend(block.astype(np.float32), set())

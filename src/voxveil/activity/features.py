@@ -1,0 +1,70 @@
+"""From a stream of samples to windows of log mel-band energies, as in DCASE 2018 Task 5."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import soxr
+
+from voxveil.dsp import Floats
+from voxveil.dsp.mel import mel_filters
+from voxveil.dsp.signal import frames
+from voxveil.media.read import decode, probe
+
+RATE, BANDS = 16_000, 40
+FRAME_RATE = 50
+
+_SIZE, _FFT, _LOWEST = 640, 1024, 50
+_HAMMING = np.hamming(_SIZE + 1)[:-1].astype(np.float32)
+_FLOOR = np.float32(1e-9)  # About the rounding noise of 16 bits.
+_SHORTEST = RATE  # A stream's last piece is dropped if it is shorter, unless it is the only one.
+
+
+def energies(audio: Floats) -> Floats:
+    """Return the energy in each band of a mono signal at 16 kHz, as (frames, bands)."""
+    rows = frames(audio, _SIZE, RATE // FRAME_RATE)
+    padded = np.zeros((len(rows), _FFT), np.float32)
+    np.multiply(rows, _HAMMING, out=padded[:, :_SIZE])
+    power = np.square(np.abs(np.fft.rfft(padded)))
+    return np.asarray(power @ mel_filters(RATE, _FFT, BANDS, _LOWEST))
+
+
+def logarithm(energy: Floats) -> Floats:
+    """Return the network's input."""
+    return np.asarray(np.log(energy + _FLOOR))
+
+
+def windows(blocks: Iterable[Floats], rate: int, seconds: int) -> Iterator[tuple[Floats, float]]:
+    """Yield each window's energies, as (channels, frames, bands), and its length in seconds.
+
+    Blocks are (samples, channels), of any size. A short last window is repeated to full length.
+    """
+    count = seconds * FRAME_RATE + 1
+    for index, piece in enumerate(_pieces(blocks, seconds * rate)):
+        # A window at a time, so that the result cannot depend on the blocks.
+        audio = piece if rate == RATE else soxr.resample(piece, rate, RATE)
+        if not index:
+            audio = np.pad(audio, ((0, max(_SIZE - len(audio), 0)), (0, 0)))
+        if not index or len(audio) >= _SHORTEST:
+            energy = np.stack([energies(channel) for channel in audio.T])
+            yield energy.take(np.arange(count), axis=1, mode="wrap"), len(audio) / RATE
+
+
+def file_windows(path: Path, seconds: int, warnings: set[str]) -> Iterator[tuple[Floats, float]]:
+    """Yield the windows of a file's first track."""
+    track = probe(path).tracks[0]
+    return windows(decode(path, track, warnings), track.rate, seconds)
+
+
+def _pieces(blocks: Iterable[Floats], size: int) -> Iterator[Floats]:
+    held: list[Floats] = []
+    missing = size
+    for block in blocks:
+        while len(block) >= missing:
+            yield np.concatenate([*held, block[:missing]])
+            held, block, missing = [], block[missing:], size
+        if len(block):
+            held.append(block)
+            missing -= len(block)
+    if held:
+        yield np.concatenate(held)

@@ -1,0 +1,167 @@
+"""The sweep from end to end."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+from joblib import Parallel, delayed
+
+from voxveil.activity.study import attacks, figure
+from voxveil.activity.study.result import BOTTLENECK, GATE, LABEL_ONLY, REFERENCE, Point, Sweep
+from voxveil.activity.study.summary import summarize
+from voxveil.activity.study.trial import GATED, LABEL, PLAIN, Setting, run_trial
+from voxveil.activity.training import splits
+from voxveil.activity.training.presets import ADVERSARY, GATHER, Preset, check_beta, find_preset
+from voxveil.activity.training.speech import Speech, read_speech
+from voxveil.activity.training.store import Progress, Store, corpus_digest
+from voxveil.cache import cache_folder, digest
+from voxveil.corpus.activities import read_activities
+from voxveil.engine.runner import cores
+from voxveil.errors import InputError, UsageError, usable_paths
+from voxveil.learn.loop import best_device
+from voxveil.storage import StrPath, atomic
+
+BETAS = (0, 0.001, 0.01, 0.1)
+
+_REPEATS = 10  # Of each attack, over all of a design's models.
+_MOST_SPEAKERS, _MOST_SEEDS, _MOST_WORKERS = 108, 100, 4
+
+
+def sweep(
+    corpus: StrPath,
+    *,
+    attack: StrPath,
+    beta: Sequence[float] = (),
+    seeds: int = 3,
+    fold: Sequence[int] = (),
+    preset: str = "default",
+    speech: Sequence[StrPath] = (),
+    budget: float = 5,
+    out: StrPath = "voxveil-sweep",
+    progress: Progress = lambda *_: None,
+) -> Sweep:
+    """Cross-validate each beta and the references, attack them, and write the figure to `out`.
+
+    `budget` is how many points of F1 above chance an attacker may reach. With `speech`, from
+    others than the speakers of `attack`, the two ways to train on it are measured too.
+    """
+    base, out = find_preset(preset), Path(out)
+    designs = _designs(base, [check_beta(value) for value in beta or BETAS], bool(speech))
+    if not 1 <= seeds <= _MOST_SEEDS or not 0 <= budget <= 100:
+        raise UsageError(f"--seeds must be from 1 to {_MOST_SEEDS}, and --budget from 0 to 100")
+    with usable_paths():
+        activities = read_activities(Path(corpus))
+        for path in (path for path in (attack, *speech) if not Path(path).exists()):
+            raise UsageError(f"{path}: no such file or folder")
+        out.mkdir(parents=True, exist_ok=True)
+    known = range(1, splits.fold_count(activities) + 1)
+    if not set(folds := sorted(set(fold or known))) <= set(known):
+        raise UsageError(f"{corpus}: has the folds 1 to {known[-1]}")
+    name = corpus_digest(activities)
+    work = cache_folder("activity") / digest(name, out.resolve())
+    with Store.kept_if_stopped(activities, work, progress) as store:
+        sessions = splits.find_sessions(activities, store)
+        runs = [
+            (splits.fold(activities, store, sessions, number - 1, seed), seed)
+            for number, seed in product(folds, range(seeds))
+        ]
+        progress("reading the speech", 0)
+        voices = _voices(attack, speech, store.seconds)
+        setting = Setting(name, store, sessions, *voices, math.ceil(_REPEATS / len(runs)))
+        points = _measure(setting, designs, runs, progress)
+    offered = [point for point in points if point.design == BOTTLENECK + GATE * base.gate]
+    chance = 1 / attacks.GROUP
+    result = Sweep(
+        preset,
+        len(folds),
+        seeds,
+        len(setting.attacked.names),
+        chance,
+        budget / 100,
+        points[0],
+        next(point for point in offered if point.beta == base.beta),
+        recommend(offered, chance + budget / 100),
+        points,
+        [*store.warnings, *_notes(setting.attacked, points[0], chance)],
+    )
+    with atomic(out / "sweep.json") as numbers, atomic(out / "sweep.png") as picture:
+        numbers.write_text(json.dumps(result.as_json(), indent=1), encoding="utf-8")
+        figure.draw(result, picture)
+    return result
+
+
+def recommend(points: Sequence[Point], limit: float) -> Point | None:
+    """Of the points that hold every attack to `limit`, take the best on validation data.
+
+    A larger beta is preferred if it costs under one point, since it guards what no attack tried.
+    """
+    safe = [p for p in points if max(found.value for found in p.attacks.values()) <= limit]
+    best = max((point.validation_f1 for point in safe), default=0)
+    close = (point for point in safe if point.validation_f1 >= best - 0.01)
+    return max(close, key=lambda point: point.beta or 0, default=None)
+
+
+def _designs(base: Preset, betas: list[float], with_speech: bool) -> list[tuple[str, Preset]]:
+    designs = [(REFERENCE, replace(base, beta=None, gate=False))]
+    designs += [(BOTTLENECK, replace(base, beta=b)) for b in sorted({*betas, base.beta or 0})]
+    if with_speech:
+        designs.append(
+            (f"{BOTTLENECK} + adversary", replace(base, adversary=ADVERSARY, gate=False))
+        )
+        designs.append((f"{BOTTLENECK} + speech", replace(base, gather=GATHER, gate=False)))
+    return designs
+
+
+def _voices(
+    attack: StrPath, speech: Sequence[StrPath], seconds: int
+) -> tuple[Speech, Speech | None]:
+    fewest = attacks.FEWEST_WINDOWS
+    attacked = read_speech([attack], seconds, most_speakers=_MOST_SPEAKERS, fewest=fewest)
+    if len(attacked.names) < attacks.GROUP:
+        raise InputError(f"{attack}: needs {attacks.GROUP} speakers with {fewest * seconds} s each")
+    extra = read_speech(speech, seconds) if speech else None
+    if extra and (both := set(extra.names) & set(attacked.names)):
+        raise UsageError(f"{attack}: speaker {min(both)} is also in --speech; keep them apart")
+    return attacked, extra
+
+
+def _measure(
+    setting: Setting,
+    designs: list[tuple[str, Preset]],
+    runs: list[tuple[splits.Split, int]],
+    progress: Progress,
+) -> list[Point]:
+    workers = min(cores(), _MOST_WORKERS) if best_device().type == "cpu" else 1
+    tasks = [
+        delayed(run_trial)(setting, split, preset, seed)
+        for (_, preset), (split, seed) in product(designs, runs)
+    ]
+    done = []
+    # No memory maps: they would put the speech in a folder that others can read.
+    with Parallel(workers, return_as="generator", max_nbytes=None) as parallel:
+        for trial in parallel(tasks):
+            done.append(trial)
+            progress("training and attacking", len(done) / len(tasks))
+    reference, points = [trial[PLAIN] for trial in done[: len(runs)]], []
+    for index, (design, preset) in enumerate(designs):
+        own = done[index * len(runs) : (index + 1) * len(runs)]
+        for way in own[0]:
+            title = {PLAIN: design, GATED: design + GATE, LABEL: LABEL_ONLY}[way]
+            points.append(summarize(title, preset.beta, [t[way] for t in own], reference, setting))
+    return points
+
+
+def _notes(speech: Speech, reference: Point, chance: float) -> list[str]:
+    notes = []
+    if not attacks.balanced(speech.sexes):
+        notes.append("The speakers' sexes are not known or not mixed, so the groups ignore them.")
+    if not reference.eers:
+        notes.append("There are too few speakers for the open-set attack.")
+    if reference.attacks["single"].interval[0] <= chance:
+        notes.append(
+            "The attackers fail even on the deterministic features, so they prove nothing."
+        )
+    return notes

@@ -1,0 +1,66 @@
+"""One model from a user's recordings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from voxveil.activity.training import splits
+from voxveil.activity.training.fitting import fit
+from voxveil.activity.training.presets import ADVERSARY, GATHER, check_beta, find_preset
+from voxveil.activity.training.speech import read_speech
+from voxveil.activity.training.store import Progress, Store, corpus_digest
+from voxveil.cache import cache_folder, digest
+from voxveil.corpus.activities import read_activities
+from voxveil.errors import UsageError, usable_paths
+from voxveil.storage import StrPath, check_output
+
+
+@dataclass(frozen=True)
+class Trained:
+    """The model's file, name and window. `voiced` are the labels under which talk is reported."""
+
+    path: Path
+    identity: str
+    seconds: int
+    labels: tuple[str, ...]
+    voiced: tuple[str, ...]
+    validation_f1: float
+    warnings: tuple[str, ...]
+
+
+def train(
+    corpus: StrPath,
+    *,
+    out: StrPath = "activity.model",
+    preset: str = "default",
+    beta: float | None = None,
+    speech: Sequence[StrPath] = (),
+    adversary: bool = False,
+    force: bool = False,
+    progress: Progress = lambda *_: None,
+) -> Trained:
+    """Train on a folder with a subfolder an activity, a table, or the DCASE layout.
+
+    The encoder also learns to put all of `speech` in one place, and with `adversary` to hide its
+    speakers from a network that learns them. A run that is stopped goes on when it is repeated.
+    """
+    settings, out = find_preset(preset), Path(out)
+    if beta is not None:
+        settings = replace(settings, beta=check_beta(beta))
+    if adversary and not speech:
+        raise UsageError("--adversary needs --speech, with a subfolder a speaker")
+    if speech:
+        settings = replace(settings, gather=GATHER, adversary=ADVERSARY * adversary)
+    with usable_paths():
+        activities = read_activities(Path(corpus))
+    check_output(out, [corpus, *(e.path for e in activities.examples)], force=force)
+    work = cache_folder("activity") / digest(corpus_digest(activities), out.resolve())
+    with Store.kept_if_stopped(activities, work, progress) as store:
+        split = splits.whole(store, splits.find_sessions(activities, store))
+        voices = read_speech(speech, store.seconds, labelled=adversary) if speech else None
+        model, merit = fit(store, split, settings, seed=0, speech=voices, progress=progress)
+        model.save(out, replace=force)
+    marks = model.weights.get("places.voiced", ())
+    voiced = tuple(label for label, mark in zip(model.labels, marks, strict=False) if mark)
+    name = model.identity.hex()
+    return Trained(out, name, model.seconds, model.labels, voiced, merit, store.warnings)

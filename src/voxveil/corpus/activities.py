@@ -1,0 +1,122 @@
+"""Recordings labelled with an activity: the DCASE 2018 Task 5 layout, a table, or folders."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from unicodedata import normalize
+
+from voxveil.corpus import folder, table
+from voxveil.corpus.text import read_text
+from voxveil.errors import InputError, UsageError
+
+MOST_ACTIVITIES = 64
+
+_SYNONYMS = {
+    "file": table.FILE_NAMES,
+    "label": "label activity class category scene_label",
+    "session": "session",
+}
+
+
+@dataclass(frozen=True)
+class Example:
+    """A recording. Those of one session never lie on both sides of a split."""
+
+    path: Path
+    label: str
+    session: str
+
+
+@dataclass(frozen=True)
+class Activities:
+    """Examples, and the corpus's own folds: for each, the examples to train on and to test."""
+
+    root: Path
+    examples: tuple[Example, ...]
+    folds: tuple[tuple[list[int], list[int]], ...] = ()
+
+    @property
+    def labels(self) -> list[str]:
+        """The activities, in order."""
+        return sorted({example.label for example in self.examples})
+
+
+def read_activities(path: Path) -> Activities:
+    """Read a table, a folder with `meta.txt` or `metadata.csv`, or a subfolder an activity."""
+    if not path.exists():
+        raise UsageError(f"{path}: no such file or folder")
+    index = path / "meta.txt" if path.is_dir() else path
+    if index.name == "meta.txt" and index.exists():
+        corpus = _dcase(index)
+    elif not path.is_dir() or (path / "metadata.csv").exists():
+        corpus = _table(path / "metadata.csv" if path.is_dir() else path)
+    else:
+        corpus = _folders(path)
+    if not 2 <= len(corpus.labels) <= MOST_ACTIVITIES:
+        raise InputError(
+            f"{path}: needs recordings of 2 to {MOST_ACTIVITIES} activities, "
+            f"and has {len(corpus.labels)}"
+        )
+    return corpus
+
+
+def _folders(root: Path) -> Activities:
+    rows = []
+    for path in folder.recordings(root):
+        label, *rest = path.relative_to(root).parts
+        if not rest:
+            raise InputError(f"{path}: has no activity; put it in a subfolder named after one")
+        rows.append((path.relative_to(root).as_posix(), label, f"{label}/{rest[0]}"))
+    return Activities(root, _examples(root, root, rows))
+
+
+def _table(path: Path) -> Activities:
+    records = table.read_rows(path, _SYNONYMS, needed=("file", "label"))
+    rows = [(_slashes(r["file"]), r["label"], r.get("session") or r["file"]) for r in records]
+    return Activities(path, _examples(path, path.parent, rows))
+
+
+def _dcase(index: Path) -> Activities:
+    rows = []
+    for cells in _lines(index):
+        if len(cells) not in (2, 3):
+            raise InputError(f"{index}: {cells[0]!r} needs a label and a session, after tabs")
+        rows.append((cells[0], cells[1], cells[2] if len(cells) == 3 else cells[0]))
+    examples = _examples(index, index.parent, rows)
+    numbers = {name: number for number, (name, _, _) in enumerate(rows)}
+
+    def listed(path: Path) -> list[int]:
+        names = {cells[0] for cells in _lines(path)}
+        if unknown := names - numbers.keys():
+            raise InputError(f"{path}: names {min(unknown)}, which is not in {index.name}")
+        return sorted(numbers[name] for name in names)
+
+    folds = []
+    for train in sorted(index.parent.glob("evaluation_setup/fold[0-9]_train.txt")):
+        test = train.with_name(train.name.replace("train", "evaluate"))
+        test = test if test.exists() else train.with_name(train.name.replace("train", "test"))
+        folds.append((listed(train), listed(test)))
+        if not all(folds[-1]) or set(folds[-1][0]) & set(folds[-1][1]):
+            raise InputError(f"{test}: must list files, and none of those in {train.name}")
+    return Activities(index.parent, examples, tuple(folds))
+
+
+def _lines(path: Path) -> list[list[str]]:
+    rows = (line.split("\t" if "\t" in line else None) for line in read_text(path).splitlines())
+    filled = ([cell.strip() for cell in row if cell.strip()] for row in rows)
+    return [[_slashes(cells[0]), *cells[1:]] for cells in filled if cells]
+
+
+def _slashes(name: str) -> str:
+    return name.replace("\\", "/")
+
+
+def _examples(source: Path, base: Path, rows: list[tuple[str, str, str]]) -> tuple[Example, ...]:
+    """Refuse a file that is listed twice, and take "Cooking" and "cooking" for one activity."""
+    spellings: dict[str, str] = {}
+    examples: dict[Path, Example] = {}
+    for name, label, session in rows:
+        if (path := base / name) in examples:
+            raise InputError(f"{source}: lists {name} twice")
+        label = normalize("NFC", label.encode(errors="replace").decode())
+        examples[path] = Example(path, spellings.setdefault(label.casefold(), label), session)
+    return tuple(examples.values())
