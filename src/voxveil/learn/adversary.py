@@ -1,17 +1,17 @@
-"""Adversarial training by gradient reversal (Ganin and Lempitsky 2015)."""
+"""Adversarial training against a speaker classifier."""
 
 from torch import Tensor, nn
+from torch.func import functional_call
 
-_RAMP = 0.3  # The share of the training over which the reversal grows to its full strength.
-
-
-def reverse_gradient(x: Tensor, alpha: float) -> Tensor:
-    """Pass `x` on as it is, and multiply its gradient by -`alpha`."""
-    return x.detach() - alpha * (x - x.detach())
+_RAMP = 0.3  # The share of the training over which alpha grows to its full size.
 
 
 class Adversary(nn.Module):
-    """Learns to name the speaker, while whatever feeds it learns to prevent that."""
+    """Learns to name the speaker, while whatever feeds it learns to leave it undecided.
+
+    The encoder aims at even odds (Tzeng et al. 2015). A reversed gradient would aim at wrong
+    answers, a loss without limit that wrecks a small encoder.
+    """
 
     def __init__(self, inputs: int, speakers: int, *, alpha: float, width: int = 128) -> None:
         super().__init__()
@@ -20,5 +20,10 @@ class Adversary(nn.Module):
 
     def forward(self, x: Tensor, speakers: Tensor, done: float) -> Tensor:
         """Return the loss to add, when a share `done` of the training is over."""
-        reversed_ = reverse_gradient(x, self.alpha * min(done / _RAMP, 1))
-        return nn.functional.cross_entropy(self.layers(reversed_), speakers)
+        # Standardized, or merely shrinking the differences between speakers would fool it.
+        x = (x - x.mean(0)) / (x.std(0) + 1e-4)
+        frozen = {name: weight.detach() for name, weight in self.layers.named_parameters()}
+        logits: Tensor = functional_call(self.layers, frozen, x)
+        decided = -logits.log_softmax(1).mean()
+        naming = nn.functional.cross_entropy(self.layers(x.detach()), speakers)
+        return naming + self.alpha * min(done / _RAMP, 1) * decided

@@ -35,7 +35,7 @@ PRESETS = {
         filters=(32, 64),
         pool_means=True,
         dimensions=32,
-        beta=0.003,
+        beta=0.001,
         batch=64,
         rate=5e-3,
         epochs=300,
@@ -60,7 +60,7 @@ PRESETS = {
         attack_epochs=1000,
     ),
 }
-GATHER, ADVERSARY = 0.3, 0.3
+GATHER, ADVERSARY = 0.1, 2
 """The weights of the losses on extra speech, where they are used."""
 
 
