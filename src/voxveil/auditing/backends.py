@@ -35,7 +35,7 @@ class Backend:
     def __init__(self, vectors: Floats, speakers: ArrayLike) -> None:
         rows = np.unique(np.asarray(speakers), return_inverse=True)[1]
         deviations = vectors.std(0)
-        self._scale = deviations + 1e-3 * deviations.mean() + 1e-12
+        self._scale = deviations + (1e-3 * deviations.mean() or 1)
         standard = (vectors - vectors.mean(0)) / self._scale
         centres = means(standard, rows)
         residuals = standard - centres[rows]

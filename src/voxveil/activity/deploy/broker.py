@@ -85,6 +85,27 @@ def connected(
         client.loop_stop()
 
 
+def deliver(
+    client: "Client", topic: str, payload: bytes, seconds: float, *, retain: bool = False
+) -> bool:
+    """Say whether the broker took the message in time. Raise if the account may not send it."""
+    if not client.is_connected():
+        return False
+    answers: queue.SimpleQueue[tuple[int, Any]] = queue.SimpleQueue()
+    client.on_publish = lambda *answer: answers.put((answer[2], answer[3]))
+    number = client.publish(topic, payload, qos=1, retain=retain).mid
+    try:
+        while (answer := answers.get(timeout=seconds))[0] != number:
+            pass
+    except queue.Empty:
+        return False
+    finally:
+        client.on_publish = None
+    if answer[1].is_failure:
+        raise BrokerError(f"{topic}: the broker refuses it ({answer[1]})")
+    return True
+
+
 def _configure(client: "Client", broker: str, cafile: StrPath | None) -> tuple[str, int]:
     """Set the account and the encryption, which only `mqtt://` turns off."""
     try:

@@ -6,12 +6,19 @@ import re
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from voxveil.activity.deploy.broker import ACTIVITY, STATUS, VECTORS, connected, is_name
+from voxveil.activity.deploy.broker import (
+    ACTIVITY,
+    PATIENCE,
+    STATUS,
+    VECTORS,
+    connected,
+    deliver,
+    is_name,
+)
 from voxveil.activity.deploy.messages import unpack
 from voxveil.activity.model import Model
 from voxveil.dsp import Floats
@@ -39,6 +46,7 @@ def serve(
     """Run the hub until `stop` is set."""
     hub = Hub(Model.load(model), log)
     with connected(broker, cafile, log, prepare=hub.prepare, welcome=hub.welcome) as client:
+        deliver(client, STATUS, b"online", PATIENCE, retain=True)  # Fails without the right.
         log(f"listening for model {hub.model.identity.hex()} on {VECTORS}/ROOM/SENSOR")
         try:
             # In short waits, because Windows cannot interrupt a long one.
@@ -46,8 +54,7 @@ def serve(
                 pass
         finally:
             # A broker sends the will only if the connection breaks.
-            with suppress(RuntimeError):
-                client.publish(STATUS, "offline", qos=1, retain=True).wait_for_publish(2)
+            deliver(client, STATUS, b"offline", 2, retain=True)
 
 
 class Hub:

@@ -2,11 +2,10 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from voxveil.activity.deploy.broker import PATIENCE, VECTORS, connected, is_name
+from voxveil.activity.deploy.broker import PATIENCE, VECTORS, connected, deliver, is_name
 from voxveil.errors import BrokerError, OutputError, UsageError
 from voxveil.storage import StrPath, atomic
 
@@ -27,24 +26,9 @@ def publisher(
 ) -> Iterator[Send]:
     """Live vectors are dropped while the broker is away: they would be stale when they came."""
     with connected(broker, cafile, log) as client:
-        refusals = []
-
-        def answered(_: object, __: object, ___: int, reason: Any, ____: object) -> None:
-            if reason.is_failure:
-                refusals.append(reason)
-
-        client.on_publish = answered
 
         def send(message: bytes) -> None:
-            delivered = False
-            if client.is_connected():
-                with suppress(RuntimeError):
-                    receipt = client.publish(topic, message, qos=1)
-                    receipt.wait_for_publish(1 if is_live else PATIENCE)
-                    delivered = receipt.is_published()
-            if refusals:
-                raise BrokerError(f"{topic}: the broker refuses it ({refusals[0]})")
-            if not (delivered or is_live):
+            if not (deliver(client, topic, message, 1 if is_live else PATIENCE) or is_live):
                 raise BrokerError(f"{topic}: the broker went away before all was sent")
 
         yield send

@@ -1,0 +1,1 @@
+"""Measurements of `voxveil activity` besides its sweep."""
