@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,9 +36,14 @@ def atomic(path: Path, *, replace: bool = True, mode: int = 0o666) -> Iterator[P
 
 
 def check_output(path: Path, inputs: Iterable[StrPath], *, force: bool) -> None:
-    """Refuse, before any work is done, to replace an input, or anything else without `force`."""
+    """Refuse, before any work, what cannot be written, an input, or a file without `force`."""
     if not os.path.exists(path):
-        return
+        nearest = next(folder for folder in path.absolute().parents if os.path.exists(folder))
+        try:
+            with tempfile.TemporaryFile(dir=nearest):
+                return
+        except OSError as error:
+            raise OutputError(f"{path}: cannot be written ({error.strerror})") from error
     if not path.is_file() or any(os.path.exists(i) and path.samefile(i) for i in inputs):
         raise UsageError(f"{path}: is an input or a folder; name a new file")
     if not force:

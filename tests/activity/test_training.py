@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.activity.sounds import KINDS, sound
 from tests.helpers import RATE, save
-from voxveil import InputError, activity
+from voxveil import InputError, VoxveilError, activity
 from voxveil.activity.training import splits
 from voxveil.activity.training.fitting import fit
 from voxveil.activity.training.network import Network
@@ -111,6 +111,16 @@ def test_an_activity_that_is_talk_receives_all_talk(home, speech, tmp_path):
     save(tmp_path / "home/chat/long.wav", np.resize(speech, 42 * RATE))
     trained = activity.train(tmp_path / "home", out=tmp_path / "model")
     assert (trained.voiced, len(trained.labels)) == (("chat",), 4)
+    assert "chat has under 4 sessions" in trained.warnings[0]
+    assert activity.train(tmp_path / "home", out=tmp_path / "2", talk=["none"]).voiced == (
+        "speech",
+    )
+
+
+def test_wrong_calls_are_refused_before_the_work(home, tmp_path):
+    for options in ({"speech": ["gone"]}, {"talk": ["tv"]}, {"out": home / "fan/0.wav/model"}):
+        with pytest.raises(VoxveilError):
+            activity.train(home, **{"out": tmp_path / "model"} | options, progress=pytest.fail)
 
 
 def test_dcase_channels_are_examples_and_the_test_fold_is_never_read(tmp_path, monkeypatch):
@@ -161,6 +171,7 @@ def test_a_table_as_a_spreadsheet_saves_it(tmp_path):
         ("metadata.csv", b"file,label\nfan/0.wav,a\ngone.wav,b", "gone.wav"),
         ("metadata.csv", b"file,label\nfan/0.wav,a\nfan/0.wav,b", "twice"),
         ("meta.txt", b"fan/0.wav\ta\nfan/1.wav", "needs a label"),
+        ("meta.txt", b"fan/0.wav\ta\nfan/1.wav\t\ts1", "needs a label"),
     ],
 )
 def test_a_bad_corpus_gets_one_line_and_leaves_nothing(name, content, cause, home, tmp_path):

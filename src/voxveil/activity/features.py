@@ -8,7 +8,8 @@ import soxr
 
 from voxveil.dsp import Floats
 from voxveil.dsp.mel import mel_filters
-from voxveil.dsp.signal import frames
+from voxveil.dsp.signal import frames, spectra
+from voxveil.engine import chunks
 from voxveil.media.read import decode, probe
 
 RATE, BANDS = 16_000, 40
@@ -22,11 +23,8 @@ _SHORTEST = RATE  # A stream's last piece is dropped if it is shorter, unless it
 
 def energies(audio: Floats) -> Floats:
     """Return the energy in each band of a mono signal at 16 kHz, as (frames, bands)."""
-    rows = frames(audio, _SIZE, RATE // FRAME_RATE)
-    padded = np.zeros((len(rows), _FFT), np.float32)
-    np.multiply(rows, _HAMMING, out=padded[:, :_SIZE])
-    power = np.square(np.abs(np.fft.rfft(padded)))
-    return np.asarray(power @ mel_filters(RATE, _FFT, BANDS, _LOWEST))
+    cells = spectra(frames(audio, _SIZE, RATE // FRAME_RATE) * _HAMMING, _FFT)
+    return np.asarray(np.square(np.abs(cells)) @ mel_filters(RATE, _FFT, BANDS, _LOWEST) * _FFT)
 
 
 def logarithm(energy: Floats) -> Floats:
@@ -40,7 +38,7 @@ def windows(blocks: Iterable[Floats], rate: int, seconds: int) -> Iterator[tuple
     Blocks are (samples, channels), of any size. A short last window is repeated to full length.
     """
     count = seconds * FRAME_RATE + 1
-    for index, piece in enumerate(_pieces(blocks, seconds * rate)):
+    for index, piece in enumerate(chunks.windows(blocks, seconds * rate)):
         # A window at a time, so that the result cannot depend on the blocks.
         audio = piece if rate == RATE else soxr.resample(piece, rate, RATE)
         if not index:
@@ -54,17 +52,3 @@ def file_windows(path: Path, seconds: int, warnings: set[str]) -> Iterator[tuple
     """Yield the windows of a file's first track."""
     track = probe(path).tracks[0]
     return windows(decode(path, track, warnings), track.rate, seconds)
-
-
-def _pieces(blocks: Iterable[Floats], size: int) -> Iterator[Floats]:
-    held: list[Floats] = []
-    missing = size
-    for block in blocks:
-        while len(block) >= missing:
-            yield np.concatenate([*held, block[:missing]])
-            held, block, missing = [], block[missing:], size
-        if len(block):
-            held.append(block)
-            missing -= len(block)
-    if held:
-        yield np.concatenate(held)

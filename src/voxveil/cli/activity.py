@@ -41,6 +41,9 @@ def train(
     adversary: Annotated[
         bool, Option("--adversary", help="Also train against a network that learns its speakers.")
     ] = False,
+    talk: Annotated[
+        list[str] | None, Option(help="Report talk as this activity, or none. Can be repeated.")
+    ] = None,
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
@@ -53,6 +56,7 @@ def train(
             beta=beta,
             speech=speech or (),
             adversary=adversary,
+            talk=talk or (),
             force=force,
             progress=advance,
         )
@@ -64,7 +68,7 @@ def train(
     say(f"Activities: {', '.join(result.labels)}.")
     say(f"F1 on the validation recordings: {result.validation_f1:.0%}; new ones will score less.")
     if result.voiced:
-        return say(f"Talk is reported as: {', '.join(result.voiced)}.")
+        return say(f"Talk is reported as: {', '.join(result.voiced)}. --talk changes that.")
     return say("This preset has no voice gate, so its vectors can identify speakers.")
 
 
@@ -171,8 +175,8 @@ def sweep(
 
 def _show(result: "Sweep") -> None:
     rows: list[tuple[str, ...]] = [
-        ("", "", "Activity", "Speaker F1", "", "In noise", "", "Open-set EER", "", "Bits,"),
-        ("Design", "Beta", "F1", "1 vector", "30", "1 vector", "30", "1 vector", "30", "bound"),
+        ("", "", "Activity", "Speaker F1", "", "Noisy", "Brief", "Open-set EER", "", "Bits,"),
+        ("Design", "Beta", "F1", "1 vector", "30", "30", "30", "1 vector", "30", "bound"),
     ]
     for point in result.points:
         figures = (point.activity, *point.attacks.values(), *point.eers.values())

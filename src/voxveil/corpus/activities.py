@@ -19,7 +19,7 @@ _SYNONYMS = {
 
 @dataclass(frozen=True)
 class Example:
-    """A recording. Those of one session never lie on both sides of a split."""
+    """A recording. Splits keep those of one session together, if there are enough sessions."""
 
     path: Path
     label: str
@@ -78,7 +78,7 @@ def _table(path: Path) -> Activities:
 def _dcase(index: Path) -> Activities:
     rows = []
     for cells in _lines(index):
-        if len(cells) not in (2, 3):
+        if len(cells) not in (2, 3) or not all(cells):
             raise InputError(f"{index}: {cells[0]!r} needs a label and a session, after tabs")
         rows.append((cells[0], cells[1], cells[2] if len(cells) == 3 else cells[0]))
     examples = _examples(index, index.parent, rows)
@@ -101,9 +101,11 @@ def _dcase(index: Path) -> Activities:
 
 
 def _lines(path: Path) -> list[list[str]]:
-    rows = (line.split("\t" if "\t" in line else None) for line in read_text(path).splitlines())
-    filled = ([cell.strip() for cell in row if cell.strip()] for row in rows)
-    return [[_slashes(cells[0]), *cells[1:]] for cells in filled if cells]
+    lines = filter(None, map(str.strip, read_text(path).splitlines()))
+    rows = (
+        [c.strip().strip('"') for c in line.split("\t" if "\t" in line else None)] for line in lines
+    )
+    return [[_slashes(cells[0]), *cells[1:]] for cells in rows]
 
 
 def _slashes(name: str) -> str:
@@ -118,5 +120,7 @@ def _examples(source: Path, base: Path, rows: list[tuple[str, str, str]]) -> tup
         if (path := base / name) in examples:
             raise InputError(f"{source}: lists {name} twice")
         label = normalize("NFC", label.encode(errors="replace").decode())
+        if not label.isprintable():
+            raise InputError(f"{source}: the label {label!r} has a character that cannot be shown")
         examples[path] = Example(path, spellings.setdefault(label.casefold(), label), session)
     return tuple(examples.values())

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from voxveil.dsp import Floats
 
+Spectra = NDArray[np.complex64]
+
 
 def rms(audio: Floats) -> float:
     """Return the root mean square, or 0 for no samples."""
@@ -31,6 +33,40 @@ def hann(size: int) -> Floats:
 def frames(audio: Floats, size: int, hop: int) -> Floats:
     """View the signal as overlapping rows, row `i` centred on sample ``i * hop``."""
     return sliding_window_view(np.pad(audio, size // 2, mode="reflect"), size)[::hop]
+
+
+def spectra(rows: Floats, size: int | None = None) -> Spectra:
+    """Transform along the last axis, after padding to `size`, and keep the energy.
+
+    NumPy is several times slower in single precision with another scaling, or if it pads itself.
+    """
+    if size is not None and size != rows.shape[-1]:
+        padded = np.zeros((*rows.shape[:-1], size), rows.dtype)
+        padded[..., : rows.shape[-1]] = rows[..., :size]
+        rows = padded
+    return np.asarray(np.fft.rfft(rows, norm="ortho"))
+
+
+def waves(cells: Spectra | Floats, size: int | None = None) -> Floats:
+    """Undo `spectra`."""
+    return np.asarray(np.fft.irfft(cells, size, norm="ortho"))
+
+
+def overlap_add(rows: Floats, hop: int) -> Floats:
+    """Add up rows of a whole number of hops, row `i` starting at sample ``i * hop``."""
+    parts = rows.shape[1] // hop
+    total = np.zeros((len(rows) + parts - 1, hop), rows.dtype)
+    for part in range(parts):
+        total[part : part + len(rows)] += rows[:, part * hop : (part + 1) * hop]
+    return total.ravel()
+
+
+def like(audio: Floats, audio_rate: int, original: Floats, rate: int) -> Floats:
+    """Give converted sound the original's rate, length and level, short of clipping."""
+    output = fit(resample(audio, audio_rate, rate), len(original))
+    if not (level := rms(output)):
+        return np.zeros_like(original)
+    return output * np.float32(min(rms(original) / level, 0.99 / np.abs(output).max()))
 
 
 def ramp(size: int) -> Floats:

@@ -82,8 +82,6 @@ def _space(voice: str) -> Floats:
 
 def _add_stack(graph: "Graph", x: str, stack: str) -> str:
     x = graph.linear(x, f"{stack}.enter")
-    for block in (f"{stack}.blocks.{index}" for index in range(BLOCKS[stack])):
-        y = graph.conv(x, f"{block}.mix", groups=len(graph.weights[f"{block}.mix.bias"]))
-        y = graph.op("Relu", graph.linear(graph.norm(y, f"{block}.norm"), f"{block}.up"))
-        x = graph.op("Add", x, graph.linear(y, f"{block}.down"))
+    for index in range(BLOCKS[stack]):
+        x = graph.block(x, f"{stack}.blocks.{index}")
     return graph.linear(graph.norm(x, f"{stack}.norm"), f"{stack}.leave")

@@ -52,6 +52,17 @@ class Graph:
         """Apply the stored layer normalization."""
         return self.op("LayerNormalization", x, *self._parameters(layer), epsilon=1e-5)
 
+    def instance_norm(self, x: str, channels: int) -> str:
+        """Give each channel a mean of 0 and a variance of 1 over time."""
+        ones = np.ones(channels, np.float32)
+        return self.swap(self.op("InstanceNormalization", self.swap(x), ones, 0 * ones))
+
+    def block(self, x: str, layer: str) -> str:
+        """Apply the stored residual block: a convolution of each channel, and two linear layers."""
+        y = self.conv(x, f"{layer}.mix", groups=len(self.weights[f"{layer}.mix.bias"]))
+        y = self.op("Relu", self.linear(self.norm(y, f"{layer}.norm"), f"{layer}.up"))
+        return self.op("Add", x, self.linear(y, f"{layer}.down"))
+
     def conv(self, x: str, layer: str, *, stride: int = 1, groups: int = 1) -> str:
         """Apply the stored convolution in floating point, padded to keep the length."""
         weight, bias = self._parameters(layer)

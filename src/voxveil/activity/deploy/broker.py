@@ -92,7 +92,7 @@ def deliver(
     if not client.is_connected():
         return False
     answers: queue.SimpleQueue[tuple[int, Any]] = queue.SimpleQueue()
-    client.on_publish = lambda *answer: answers.put((answer[2], answer[3]))
+    usual, client.on_publish = client.on_publish, lambda *said: answers.put((said[2], said[3]))
     number = client.publish(topic, payload, qos=1, retain=retain).mid
     try:
         while (answer := answers.get(timeout=seconds))[0] != number:
@@ -100,7 +100,7 @@ def deliver(
     except queue.Empty:
         return False
     finally:
-        client.on_publish = None
+        client.on_publish = usual
     if answer[1].is_failure:
         raise BrokerError(f"{topic}: the broker refuses it ({answer[1]})")
     return True

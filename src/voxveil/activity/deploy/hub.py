@@ -69,6 +69,8 @@ class Hub:
         """Set the client up before it connects."""
         client.will_set(STATUS, "offline", qos=1, retain=True)
         client.on_message = self._receive
+        client.on_publish = lambda *answer: self._check([answer[3]])
+        client.on_subscribe = lambda *answer: self._check(answer[3])
 
     def welcome(self, client: "Client") -> None:
         """Start afresh, for a broker that has restarted knows nothing of us."""
@@ -111,7 +113,7 @@ class Hub:
             "confidence": round(float(mean.max()), 3),
             "sensors": len(opinions),
         }
-        client.publish(f"{ACTIVITY}/{room}", json.dumps(state))
+        client.publish(f"{ACTIVITY}/{room}", json.dumps(state), qos=1)
 
     def _announce(self, client: "Client", rooms: set[str]) -> None:
         for room in rooms:
@@ -131,7 +133,16 @@ class Hub:
                 "availability_topic": STATUS,
                 "expire_after": _EXPIRED * self.model.seconds,
             }
-            client.publish(f"{_DISCOVERY}/sensor/{name}/config", json.dumps(config), retain=True)
+            client.publish(
+                f"{_DISCOVERY}/sensor/{name}/config", json.dumps(config), qos=1, retain=True
+            )
+
+    def _check(self, reasons: list[Any]) -> None:
+        for reason in (reason for reason in reasons if reason.is_failure):
+            line = (
+                f"the broker refuses a topic ({reason}); the hub needs voxveil/# and {_DISCOVERY}/#"
+            )
+            self._complain("", line)
 
     def _complain(self, topic: str, line: str) -> None:
         """Say it once in a while for each topic, so that a broken sensor cannot fill the log."""

@@ -9,7 +9,7 @@ import numpy as np
 from voxveil.dsp import Floats
 from voxveil.errors import InputError
 
-_CONTAINERS = (b"RIFF", b"fLaC", b"OggS")
+_CONTAINERS = (b"RIFF", b"fLaC", b"OggS", b"ID3\x03", b"ID3\x04", b"FORM", b"\x1aE\xdf\xa3")
 _BACKLOG = 600  # Blocks of a tenth of a second.
 _PATIENCE = 10  # Seconds.
 
@@ -18,7 +18,7 @@ def raw_blocks(stream: BinaryIO, rate: int, channels: int) -> Iterator[Floats]:
     """Read 16-bit little-endian samples from a buffered stream, a tenth of a second at a time."""
     frame = 2 * channels
     content = stream.read(rate // 10 * frame)
-    if content.startswith(_CONTAINERS):
+    if content.startswith(_CONTAINERS) or content[4:8] == b"ftyp":
         raise InputError("standard input: has a file's header; send raw samples, or name the file")
     if len(content) < frame:
         raise InputError("standard input: holds no samples")

@@ -71,7 +71,7 @@ def encode(
         sinks: list[outlets.Send] = []
         if vectors not in (None, "-"):
             check_output(Path(vectors), [audio, model or ""], force=force)
-        if broker and room is not None:
+        if broker is not None and room is not None:
             topic = outlets.topic_of(room, sensor or platform.node()[:64])
             sinks.append(
                 stack.enter_context(outlets.publisher(broker, cafile, topic, is_live, log))

@@ -13,8 +13,8 @@ from voxveil.activity.study.result import Figure, Sweep
 _ATTACKS = {
     "single": ("one vector", "#d55e00", "o"),
     "averaged": ("30 vectors averaged", "#7a0177", "s"),
-    "single_in_noise": ("one vector, in noise", "#e69f00", "^"),
-    "averaged_in_noise": ("30 vectors, in noise", "#cc79a7", "v"),
+    "averaged_in_noise": ("30, speech under noise", "#e69f00", "^"),
+    "averaged_few_words": ("30, a second of speech each", "#009e73", "v"),
 }
 
 

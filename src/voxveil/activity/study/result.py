@@ -5,15 +5,15 @@ from typing import Any
 
 Interval = tuple[float, float]
 
+CLEAR, NOISY, BRIEF = "clear", "noisy", "brief"
 CLOSED_SET = {
-    "single": (False, False),
-    "averaged": (True, False),
-    "single_in_noise": (False, True),
-    "averaged_in_noise": (True, True),
+    "single": (False, CLEAR),
+    "averaged": (True, CLEAR),
+    "averaged_in_noise": (True, NOISY),
+    "averaged_few_words": (True, BRIEF),
 }
-"""For each attack: whether it averages 30 vectors, and whether household sounds are mixed in."""
+"""For each attack: whether it averages 30 vectors, and how the speech is heard."""
 OPEN_SET = {"open_set": False, "open_set_averaged": True}
-ATTACKERS = ("network", "PLDA")
 
 REFERENCE, LABEL_ONLY, BOTTLENECK = "deterministic", "label only", "bottleneck"
 GATE = " + voice gate"

@@ -15,9 +15,8 @@ from voxveil.activity.study.summary import summarize
 from voxveil.activity.study.trial import GATED, LABEL, PLAIN, Setting, run_trial
 from voxveil.activity.training import splits
 from voxveil.activity.training.presets import ADVERSARY, GATHER, Preset, check_beta, find_preset
-from voxveil.activity.training.speech import Speech, read_speech
-from voxveil.activity.training.store import Progress, Store, corpus_digest
-from voxveil.cache import cache_folder, digest
+from voxveil.activity.training.speech import Speech, check_exist, read_speech
+from voxveil.activity.training.store import Progress, Store, corpus_digest, work_folder
 from voxveil.corpus.activities import read_activities
 from voxveil.engine.runner import cores
 from voxveil.errors import InputError, UsageError, usable_paths
@@ -54,14 +53,13 @@ def sweep(
         raise UsageError(f"--seeds must be from 1 to {_MOST_SEEDS}, and --budget from 0 to 100")
     with usable_paths():
         activities = read_activities(Path(corpus))
-        for path in (path for path in (attack, *speech) if not Path(path).exists()):
-            raise UsageError(f"{path}: no such file or folder")
+        check_exist([attack, *speech])
         out.mkdir(parents=True, exist_ok=True)
     known = range(1, splits.fold_count(activities) + 1)
     if not set(folds := sorted(set(fold or known))) <= set(known):
         raise UsageError(f"{corpus}: has the folds 1 to {known[-1]}")
     name = corpus_digest(activities)
-    work = cache_folder("activity") / digest(name, out.resolve())
+    work = work_folder(name, out)
     with Store.kept_if_stopped(activities, work, progress) as store:
         sessions = splits.find_sessions(activities, store)
         runs = [
@@ -85,7 +83,11 @@ def sweep(
         next(point for point in offered if point.beta == base.beta),
         recommend(offered, chance + budget / 100),
         points,
-        [*store.warnings, *_notes(setting.attacked, points[0], chance)],
+        [
+            *store.warnings,
+            *splits.shared_sessions(activities, store),
+            *_notes(setting.attacked, points[0], chance),
+        ],
     )
     with atomic(out / "sweep.json") as numbers, atomic(out / "sweep.png") as picture:
         numbers.write_text(json.dumps(result.as_json(), indent=1), encoding="utf-8")

@@ -6,9 +6,10 @@ from functools import partial
 
 import numpy as np
 
+from voxveil.activity.features import FRAME_RATE, logarithm
 from voxveil.activity.model import Model
 from voxveil.activity.study import attacks
-from voxveil.activity.study.result import CLOSED_SET, OPEN_SET
+from voxveil.activity.study.result import BRIEF, CLEAR, CLOSED_SET, NOISY, OPEN_SET
 from voxveil.activity.training.fitting import fit
 from voxveil.activity.training.places import without_gate
 from voxveil.activity.training.presets import PRESETS, Preset
@@ -94,15 +95,15 @@ def _measure(
     everything = np.arange(len(speech.logs))
     noises = rng.choice(split.test, len(everything))
     sounds = sender.intercept(store.read, split.test, rng)
-    heard = {
-        False: sender.intercept(lambda rows: speech.logs[rows].astype(np.float32), everything, rng),
-        True: sender.intercept(
-            lambda r: _mix(speech.logs[r], store.read(noises[r])), everything, rng
-        ),
-    }
+
+    def hear(scene: str, rows: Indices) -> Floats:
+        logs = speech.logs[rows].astype(np.float32)
+        return logs if scene == CLEAR else _mix(logs, store.read(noises[rows]), scene, rng)
+
+    heard = {s: sender.intercept(partial(hear, s), everything, rng) for s in (CLEAR, NOISY, BRIEF)}
     found = {"activity": _activity(setting, split.test, sender, sounds)}
     if sounds.deviation.all():
-        found["bits"] = np.array([_bits(sounds), _bits(heard[False])])
+        found["bits"] = np.array([_bits(sounds), _bits(heard[CLEAR])])
     repeats = [_attack(heard, speech, preset, rng) for _ in range(setting.repeats)]
     return found | {name: np.stack([repeat[name] for repeat in repeats]) for name in repeats[0]}
 
@@ -125,15 +126,15 @@ def _activity(setting: Setting, rows: Indices, sender: _Sender, seen: attacks.In
 
 
 def _attack(
-    heard: dict[bool, attacks.Intercept], speech: Speech, preset: Preset, rng: np.random.Generator
+    heard: dict[str, attacks.Intercept], speech: Speech, preset: Preset, rng: np.random.Generator
 ) -> Arrays:
     pools, groups = attacks.Pools.deal(speech.speakers, rng), attacks.deal_groups(speech.sexes, rng)
     found: Arrays = {}
-    for name, (averaged, noisy) in CLOSED_SET.items():
+    for name, (averaged, scene) in CLOSED_SET.items():
         # The paper's slow attacker serves only for the paper's own attack.
-        own = PRESETS["default"] if averaged or noisy else preset
+        own = PRESETS["default"] if averaged else preset
         found[name] = attacks.closed_set(
-            heard[noisy],
+            heard[scene],
             pools,
             groups,
             averaged=averaged,
@@ -142,16 +143,21 @@ def _attack(
         )
     order = sorted(rng.permutation(len(speech.sexes)).tolist(), key=speech.sexes.__getitem__)
     for name, averaged in OPEN_SET.items():
-        if (scores := attacks.open_set(heard[False], pools, order, averaged=averaged)) is not None:
+        if (scores := attacks.open_set(heard[CLEAR], pools, order, averaged=averaged)) is not None:
             found[name] = scores
     return found
 
 
-def _mix(speech: np.ndarray, sounds: Floats) -> Floats:
-    """Add each sound at the level of the speech."""
-    energies = np.exp(speech.astype(np.float32)), np.exp(sounds)
-    spoken, other = (energy.mean((1, 2), keepdims=True) for energy in energies)
-    return np.asarray(np.log(energies[0] + energies[1] * spoken / other))
+def _mix(speech: Floats, sounds: Floats, scene: str, rng: np.random.Generator) -> Floats:
+    """Bury the speech in the sounds, or keep one second of it a little above them."""
+    spoken, other = np.exp(speech), np.exp(sounds)
+    count, frames, _ = speech.shape
+    decibels = rng.uniform(-10, 0, (count, 1, 1)) + 10 * (scene == BRIEF)
+    other *= spoken.mean((1, 2), keepdims=True) / other.mean((1, 2), keepdims=True)
+    if scene == BRIEF:
+        since = np.arange(frames) - rng.integers(frames - FRAME_RATE, size=(count, 1))
+        spoken[(since < 0) | (since >= FRAME_RATE)] = 0
+    return logarithm((spoken + other / 10 ** (decibels / 10)).astype(np.float32))
 
 
 def _bits(seen: attacks.Intercept) -> tuple[float, float]:

@@ -1,6 +1,7 @@
 """Train one model."""
 
 import math
+from collections.abc import Collection
 from dataclasses import replace
 from functools import lru_cache
 
@@ -35,9 +36,10 @@ def fit(
     *,
     seed: int,
     speech: Speech | None = None,
+    spoken: Collection[str] | None = None,
     progress: Progress = lambda *_: None,
 ) -> tuple[Model, float]:
-    """Return the model, and its macro F1 on the validation rows. The test rows are never read."""
+    """Return the model, and its validation F1 before the gate. No test row is read."""
     most = min(_SAMPLE, 2048 // len(store.names))
     sample, held = (store.balanced(rows, most) for rows in (split.training, split.validation))
     logs = store.read(sample)
@@ -64,7 +66,7 @@ def fit(
     mean, deviation = model.describe(logs)
     step = (np.abs(mean) + 3 * deviation).max(0).clip(min=1e-3) / 100
     model = replace(model, weights=model.weights | {"step": step})
-    return with_gate(model, logs, store.labels[sample]) if preset.gate else model, found
+    return with_gate(model, logs, store.labels[sample], spoken) if preset.gate else model, found
 
 
 class _Objective(nn.Module):

@@ -1,5 +1,6 @@
 """Give a model its voice gate: the detector, and for each activity one place for all voices."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -10,17 +11,21 @@ from voxveil.activity.model import Model
 from voxveil.activity.training.store import Indices
 from voxveil.dsp import Floats
 
+_MOSTLY = 0.75
 _FAR = 12  # Deviations from 0 to the place of the added activity.
 
 
-def with_gate(model: Model, logs: Floats, labels: Indices) -> Model:
-    """Find the places from training windows. Talk may only go to activities that are mostly talk.
+def with_gate(model: Model, logs: Floats, labels: Indices, spoken: Collection[str] | None) -> Model:
+    """Find the places from training windows. Talk may only go to the `spoken` activities.
 
-    If there is no such activity, `speech` is added.
+    By default those are the ones that are nearly all talk. If there is none, `speech` is added.
     """
     detector = load_file(voice.WEIGHTS)
     talk = np.concatenate([voice.listen(part, detector)[1] for part in np.array_split(logs, 8)])
-    voiced = np.array([talk[labels == label].mean() > 0.5 for label in range(len(model.labels))])
+    voiced = np.array(
+        [talk[labels == label].mean() > _MOSTLY for label in range(len(model.labels))]
+    )
+    voiced = voiced if spoken is None else np.isin(model.labels, list(spoken))
     mean, deviation = model.describe(logs)
     logits = model.logits(mean)
     # The place is where the windows lie of which the classifier is surest.

@@ -7,9 +7,8 @@ from pathlib import Path
 from voxveil.activity.training import splits
 from voxveil.activity.training.fitting import fit
 from voxveil.activity.training.presets import ADVERSARY, GATHER, check_beta, find_preset
-from voxveil.activity.training.speech import read_speech
-from voxveil.activity.training.store import Progress, Store, corpus_digest
-from voxveil.cache import cache_folder, digest
+from voxveil.activity.training.speech import check_exist, read_speech
+from voxveil.activity.training.store import Progress, Store, corpus_digest, work_folder
 from voxveil.corpus.activities import read_activities
 from voxveil.errors import UsageError, usable_paths
 from voxveil.storage import StrPath, check_output
@@ -36,13 +35,15 @@ def train(
     beta: float | None = None,
     speech: Sequence[StrPath] = (),
     adversary: bool = False,
+    talk: Sequence[str] = (),
     force: bool = False,
     progress: Progress = lambda *_: None,
 ) -> Trained:
     """Train on a folder with a subfolder an activity, a table, or the DCASE layout.
 
     The encoder also learns to put all of `speech` in one place, and with `adversary` to hide its
-    speakers from a network that learns them. A run that is stopped goes on when it is repeated.
+    speakers from a network that learns them. `talk` names the activities under which talk is
+    reported, or is `["none"]`. A run that is stopped goes on when it is repeated.
     """
     settings, out = find_preset(preset), Path(out)
     if beta is not None:
@@ -53,14 +54,29 @@ def train(
         settings = replace(settings, gather=GATHER, adversary=ADVERSARY * adversary)
     with usable_paths():
         activities = read_activities(Path(corpus))
+        check_exist(speech)
+    spoken = [label for label in activities.labels if label.casefold() in map(str.casefold, talk)]
+    if len(spoken) < len(set(talk)) and list(talk) != ["none"]:
+        raise UsageError(f"--talk takes none, or some of: {', '.join(activities.labels)}")
     check_output(out, [corpus, *(e.path for e in activities.examples)], force=force)
-    work = cache_folder("activity") / digest(corpus_digest(activities), out.resolve())
+    work = work_folder(corpus_digest(activities), out)
     with Store.kept_if_stopped(activities, work, progress) as store:
         split = splits.whole(store, splits.find_sessions(activities, store))
         voices = read_speech(speech, store.seconds, labelled=adversary) if speech else None
-        model, merit = fit(store, split, settings, seed=0, speech=voices, progress=progress)
+        model, merit = fit(
+            store,
+            split,
+            settings,
+            seed=0,
+            speech=voices,
+            spoken=spoken if talk else None,
+            progress=progress,
+        )
         model.save(out, replace=force)
     marks = model.weights.get("places.voiced", ())
     voiced = tuple(label for label, mark in zip(model.labels, marks, strict=False) if mark)
-    name = model.identity.hex()
-    return Trained(out, name, model.seconds, model.labels, voiced, merit, store.warnings)
+    name, warnings = (
+        model.identity.hex(),
+        (*store.warnings, *splits.shared_sessions(activities, store)),
+    )
+    return Trained(out, name, model.seconds, model.labels, voiced, merit, warnings)

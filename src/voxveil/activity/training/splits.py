@@ -1,5 +1,6 @@
 """Training, validation and test rows that share no session."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,6 +39,17 @@ def find_sessions(corpus: Activities, store: Store) -> Indices:
         if len(np.unique(sessions[own])) < FOLDS:
             sessions[own] = sessions.max() + 1 + order * 2 * FOLDS // len(windows)
     return np.unique(sessions, return_inverse=True)[1]
+
+
+def shared_sessions(corpus: Activities, store: Store) -> list[str]:
+    """Warn of the activities that `find_sessions` cuts by time."""
+    seen = Counter(label for label, _ in {(e.label, e.session) for e in corpus.examples})
+    return [
+        f"{name} has under {FOLDS} sessions, so it is tested on sessions that it was trained on, "
+        "which flatters its F1"
+        for name in store.names
+        if seen[name] < FOLDS
+    ]
 
 
 def whole(store: Store, sessions: Indices) -> Split:

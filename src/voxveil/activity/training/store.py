@@ -2,9 +2,11 @@
 
 import shutil
 import statistics
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,17 +19,18 @@ from threadpoolctl import threadpool_limits
 
 from voxveil.activity.features import BANDS, FRAME_RATE, file_windows, logarithm
 from voxveil.activity.model import WINDOWS
-from voxveil.cache import Arrays, cached, code_digest, digest
+from voxveil.cache import Arrays, cache_folder, cached, code_digest, digest
 from voxveil.corpus.activities import Activities, Example
 from voxveil.dsp import Floats
 from voxveil.engine.runner import cores
-from voxveil.errors import InputError, UsageError
+from voxveil.errors import InputError
 from voxveil.media.read import probe
 from voxveil.storage import atomic
 
 Indices = NDArray[np.int64]
 Progress = Callable[[str, float], None]
 
+_KEPT = 7 * 86_400  # Seconds.
 _SHARD = 64  # Recordings in a file of features.
 
 
@@ -52,7 +55,7 @@ class Store:
         """Build the store, and delete it at the end: speech can be rebuilt from its features."""
         try:
             yield cls.build(corpus, folder, progress)
-        except (InputError, UsageError):
+        except InputError:
             shutil.rmtree(folder, ignore_errors=True)
             raise
         shutil.rmtree(folder, ignore_errors=True)
@@ -66,8 +69,10 @@ class Store:
         starts = range(0, len(corpus.examples), _SHARD)
         tables: list[Indices] = []
         warnings: list[str] = []
-        with threadpool_limits(1), ThreadPoolExecutor(cores()) as pool:
-            write = partial(_write_shard, corpus.examples, folder, seconds)
+        stop = threading.Event()
+        with threadpool_limits(1), ThreadPoolExecutor(cores()) as pool, ExitStack() as leaving:
+            leaving.callback(stop.set)
+            write = partial(_write_shard, corpus.examples, folder, seconds, stop)
             for shard in pool.map(write, starts):
                 tables.append(shard["rows"])
                 warnings += shard["warnings"].tolist()
@@ -95,6 +100,17 @@ class Store:
         return np.concatenate([part[:: (len(part) - 1) // most + 1 or 1] for part in own])
 
 
+def work_folder(corpus: str, out: Path) -> Path:
+    """Name a run's private folder. Delete those of runs that were stopped and never repeated."""
+    folder = cache_folder("activity") / f"{digest(out.resolve())}-{corpus}"
+    for other in set(folder.parent.iterdir()) - {folder}:
+        with suppress(OSError):
+            same_output = other.name.split("-")[0] == folder.name.split("-")[0]
+            if same_output or time.time() - other.stat().st_mtime > _KEPT:
+                shutil.rmtree(other)
+    return folder
+
+
 def corpus_digest(corpus: Activities) -> str:
     """Name the corpus and the code that learns from it, without reading every recording."""
     try:
@@ -106,7 +122,9 @@ def corpus_digest(corpus: Activities) -> str:
     return digest(corpus.root.resolve(), files, corpus.folds, code)
 
 
-def _write_shard(examples: Sequence[Example], folder: Path, seconds: int, start: int) -> Arrays:
+def _write_shard(
+    examples: Sequence[Example], folder: Path, seconds: int, stop: threading.Event, start: int
+) -> Arrays:
     """Return each row's shard, number, example and window, and the recordings' warnings."""
 
     def write() -> Arrays:
@@ -116,6 +134,8 @@ def _write_shard(examples: Sequence[Example], folder: Path, seconds: int, start:
             for number, example in enumerate(examples[start : start + _SHARD], start):
                 mended: set[str] = set()
                 for window, (energy, _) in enumerate(file_windows(example.path, seconds, mended)):
+                    if stop.is_set():
+                        raise CancelledError
                     file.write(logarithm(energy).astype(np.float16).tobytes())
                     rows += [(start, len(rows) + c, number, window) for c in range(len(energy))]
                 warnings += [f"{example.path}: {warning}" for warning in sorted(mended)]

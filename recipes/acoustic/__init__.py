@@ -1,0 +1,1 @@
+"""The recipe for the networks of the methods dsr and xvector."""
