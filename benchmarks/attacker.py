@@ -16,12 +16,12 @@ from sklearn.covariance import ledoit_wolf
 
 from benchmarks import campplus
 from voxveil.auditing import run
-from voxveil.auditing.backends import cosine, means
 from voxveil.auditing.bench import Bench
 from voxveil.auditing.evidence import Table
 from voxveil.auditing.protectors import MethodProtector
 from voxveil.auditing.wording import percent
 from voxveil.engine.strategy import Strategy
+from voxveil.metrics.similarity import cosine, means
 from voxveil.pretrained.verifier import Verifier
 
 

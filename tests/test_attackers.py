@@ -6,9 +6,9 @@ from scipy.stats import multivariate_normal
 
 from voxveil.auditing import attackers, evidence, traits, verdict
 from voxveil.auditing.attackers import Observed
-from voxveil.auditing.backends import cosine, plda_scores
 from voxveil.auditing.evidence import Table
 from voxveil.auditing.result import Attack, Null, Pair, Verdict
+from voxveil.metrics.similarity import cosine, plda_scores
 
 
 def people(prefix, count, each, leak, seed, frames=None):

@@ -82,7 +82,7 @@ def test_the_command_reports_a_leak_and_reruns_from_the_cache(
     fusion = next(a for a in result["findings"][1]["attacks"] if a["attacker"] == "fusion")
     assert scored["eer"] == fusion["eer"]
 
-    monkeypatch.setattr("voxveil.auditing.clips._read", None)
+    monkeypatch.setattr("voxveil.engine.clips._read", None)
     monkeypatch.setattr("voxveil.auditing.attackers.retrained", None)
     assert CliRunner().invoke(app, command, catch_exceptions=False).stdout == first.stdout
     assert stat.S_IMODE(cache_folder().stat().st_mode) == 0o700

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 import voxveil
 from tests.helpers import RATE, babble, save
-from voxveil.auditing.clips import open_clips
 from voxveil.auditing.design import make_design
 from voxveil.corpus.load import counterparts, read_corpus
 from voxveil.corpus.utterance import Corpus, Utterance
+from voxveil.engine.clips import open_clips
 
 
 def write(folder, **lists):

@@ -6,12 +6,35 @@ from scipy import signal
 import voxveil
 from tests.helpers import RATE
 from voxveil.dsp.pitch import pitch
-from voxveil.methods.mcadams import McAdams, burg
+from voxveil.dsp.poles import burg
+from voxveil.methods.mcadams import McAdams
 
 
 def test_burg_against_librosa(speech):
     rows = speech[RATE : RATE + 3200].reshape(10, -1).astype(float)
-    np.testing.assert_allclose(burg(rows, 20), librosa.lpc(rows, order=20), atol=1e-5)
+    np.testing.assert_allclose(burg(rows.T.copy()).T, librosa.lpc(rows, order=20), atol=1e-5)
+
+
+def plain_mcadams(audio, exponent):
+    """A frame at a time, with library calls."""
+    window = np.sqrt(signal.get_window("hann", 320))
+    output = np.zeros(len(audio))
+    for start in range(0, len(audio) - 319, 160):
+        frame = audio[start : start + 320] * window
+        old = librosa.lpc(frame, order=20)
+        poles = np.roots(old).astype(complex)
+        angles = np.sign(poles.imag) * np.abs(np.angle(poles)) ** exponent
+        new = np.poly(np.where(poles.imag == 0, poles, np.abs(poles) * np.exp(1j * angles)))
+        output[start : start + 320] += window * signal.lfilter(old, new.real, frame)
+    return output
+
+
+@pytest.mark.parametrize("exponent", [0.5, 0.7, 0.9])
+def test_against_a_plain_implementation(exponent, speech):
+    audio = speech + 1e-4 * np.random.default_rng(0).standard_normal(len(speech), np.float32)
+    found, expected = McAdams().convert(audio, RATE, exponent, None), plain_mcadams(audio, exponent)
+    found, expected = (side[480:-480] / np.abs(side[480:-480]).max() for side in (found, expected))
+    np.testing.assert_allclose(found, expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("rate", [16000, 44100])

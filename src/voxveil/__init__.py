@@ -17,6 +17,7 @@ from voxveil.jobs.arrays import anonymize_array
 from voxveil.jobs.demo import demo
 from voxveil.jobs.files import anonymize
 from voxveil.jobs.models import models
+from voxveil.jobs.pool import pool
 from voxveil.jobs.report import Report
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ __all__ = [
     "anonymize_array",
     "demo",
     "models",
+    "pool",
 ]
 
 _LATE = {"audit": "voxveil.auditing.run", "score": "voxveil.auditing.scoring"}

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import nnls
 
-from voxveil.auditing.backends import Backend, Rows, cosine
+from voxveil.auditing.backends import Backend
 from voxveil.auditing.observe import EMBEDDING, FRAMES, RHYTHM, Observation
 from voxveil.dsp import Floats
+from voxveil.metrics.similarity import Rows, cosine
 
 Tables = dict[str, Floats]
 """Each attacker's scores, with a row for each enrolled speaker and a column for each test."""

@@ -1,32 +1,14 @@
-"""From vectors to a table of scores, with a row for each enrolled speaker."""
+"""The back end that is fitted on other speakers' vectors."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import linalg
 
 from voxveil.dsp import Floats
-
-Rows = NDArray[np.int64]
-"""For each vector, its speaker's number, from 0."""
+from voxveil.metrics.similarity import Rows, cosine, means, plda_scores, unit
 
 _DIRECTIONS = 100
 _SHRINKAGE = 0.3
-
-
-def means(vectors: Floats, rows: Rows) -> Floats:
-    """Return each speaker's mean vector."""
-    members = (np.arange(rows.max() + 1)[:, None] == rows).astype(np.float32)
-    return np.asarray(members @ vectors / members.sum(1, keepdims=True))
-
-
-def cosine(enrolled: Floats, rows: Rows, tests: Floats, *, centre: bool = False) -> Floats:
-    """Score against the plain mean of a speaker's vectors, as the challenge does.
-
-    `centre` first takes from each side the mean of its own set, which needs no labels.
-    """
-    if centre:
-        enrolled, tests = enrolled - enrolled.mean(0), tests - tests.mean(0)
-    return _unit(means(enrolled, rows)) @ _unit(tests).T
 
 
 class Backend:
@@ -58,25 +40,11 @@ class Backend:
         white = self._whiten(enrolled, tests)
         left, right = (side @ self._directions for side in white)
         return {
-            "lda": cosine(_unit(left), rows, right),
+            "lda": cosine(unit(left), rows, right),
             "plda": plda_scores(means(left, rows), np.bincount(rows), right, self._between),
-            "wccn": cosine(_unit(white[0]), rows, white[1]),
+            "wccn": cosine(unit(white[0]), rows, white[1]),
         }
 
     def _whiten(self, *sides: Floats) -> list[Floats]:
         centred = ((side - side.mean(0)) / self._scale for side in sides)
         return [linalg.solve_triangular(self._factor, side.T, lower=True).T for side in centred]
-
-
-def plda_scores(centres: Floats, counts: Rows, tests: Floats, between: Floats) -> Floats:
-    """Compare tests with means of `counts` vectors, whose variance is 1 within a speaker."""
-    shrink = counts[:, None] * between / (counts[:, None] * between + 1)
-    mean, precision = shrink * centres, 1 / (1 + shrink / counts[:, None])
-    own = (np.log(precision) - precision * mean**2).sum(1, keepdims=True)
-    own = own + 2 * (precision * mean) @ tests.T - precision @ np.square(tests).T
-    anyone = -(np.log1p(between) + np.square(tests) / (1 + between)).sum(1)
-    return np.asarray((own - anyone) / 2, np.float32)
-
-
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12))

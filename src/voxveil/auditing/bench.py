@@ -10,11 +10,11 @@ from threadpoolctl import threadpool_limits
 
 from voxveil.auditing import attackers
 from voxveil.auditing.attackers import Observed
-from voxveil.auditing.clips import Clip
 from voxveil.auditing.evidence import Table
 from voxveil.auditing.observe import observe
 from voxveil.auditing.protectors import Material, Release, Speech
 from voxveil.cache import Arrays, cached, code_digest, digest
+from voxveil.engine.clips import Clip
 from voxveil.pretrained.verifier import Verifier
 
 Progress = Callable[[str, float], None]

@@ -1,6 +1,5 @@
 """Who is enrolled, what is tried against them, and what the attacker may train on."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -9,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from voxveil.corpus.utterance import Corpus, Utterance
+from voxveil.corpus.utterance import Corpus, Utterance, by_speaker
 from voxveil.errors import InputError
 
 FEWEST_SPEAKERS = 6
@@ -48,14 +47,6 @@ class Design:
         """Whether every test is known to come from another session than its speaker's enrolment."""
         enrolled = {(u.speaker, u.session) for u in self.enrolments}
         return all(u.session and (u.speaker, u.session) not in enrolled for u in self.tests)
-
-
-def by_speaker(utterances: Iterable[Utterance]) -> dict[str, list[Utterance]]:
-    """Group utterances, with the speakers in order."""
-    groups = defaultdict(list)
-    for utterance in sorted(utterances, key=lambda u: (u.speaker, u.session, u.name)):
-        groups[utterance.speaker].append(utterance)
-    return dict(groups)
 
 
 def in_turn(utterances: Iterable[Utterance]) -> list[Utterance]:

@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage, signal
 
-from voxveil.auditing.clips import RATE, Clip
 from voxveil.cache import Arrays, cached, code_digest, digest
 from voxveil.dsp import Floats
 from voxveil.dsp.pitch import pitch
 from voxveil.dsp.signal import frames, hann, rms, runs
+from voxveil.engine.clips import RATE, Clip
 from voxveil.pretrained.verifier import Verifier, filterbank
 
 Observation = Arrays

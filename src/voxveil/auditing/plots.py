@@ -11,10 +11,13 @@ from matplotlib.figure import Figure
 from scipy.special import ndtri
 
 from voxveil.auditing import risks
+from voxveil.auditing.evidence import Table
 from voxveil.auditing.examine import Examined
 from voxveil.auditing.observe import EMBEDDING
 from voxveil.auditing.result import Finding
+from voxveil.dsp import Floats
 from voxveil.metrics.detection import hull
+from voxveil.metrics.similarity import Rows
 
 _SIDES = ("Original", "Released")
 _BLUE, _ORANGE = "#0072b2", "#d55e00"
@@ -26,17 +29,18 @@ def distributions(examined: Examined) -> str:
     """Plot the scores of target trials and of the others."""
     figure, axes = _panels()
     for panel, table in zip(axes, examined.detailed, strict=True):
-        edges = np.histogram_bin_edges(table.values, 40).tolist()
-        for kind, label, colour in (
-            (~table.labels, "Someone else", _BLUE),
-            (table.labels, "Same speaker", _ORANGE),
-        ):
-            panel.hist(
-                table.values[kind], edges, density=True, alpha=0.6, color=colour, label=label
-            )
-        panel.set(xlabel="Score", yticks=[])
+        histograms(panel, table)
     axes[0].legend(frameon=False)
     return _uri(figure)
+
+
+def histograms(panel: Axes, table: Table) -> None:
+    """Draw one table's two kinds of scores."""
+    edges = np.histogram_bin_edges(table.values, 40).tolist()
+    kinds = (~table.labels, "Someone else", _BLUE), (table.labels, "Same speaker", _ORANGE)
+    for kind, label, colour in kinds:
+        panel.hist(table.values[kind], edges, density=True, alpha=0.6, color=colour, label=label)
+    panel.set(xlabel="Score", yticks=[])
 
 
 def det(examined: Examined) -> str:
@@ -79,22 +83,24 @@ def similarity(examined: Examined) -> str:
 
 
 def voices(examined: Examined) -> str:
-    """Map the test utterances by t-SNE, with a colour and a shape for each speaker."""
-    from sklearn.manifold import TSNE
-
+    """Map the test utterances."""
     figure, axes = _panels()
     for panel, tests in zip(axes, examined.tests, strict=True):
         view = EMBEDDING if EMBEDDING in tests.observations[0] else "spectrum"
-        vectors, rows = tests.view(view)[:_MOST_POINTS], tests.rows[:_MOST_POINTS]
-        mapper = TSNE(
-            perplexity=min(20, len(rows) / 4), metric="cosine", init="random", random_state=0
-        )
-        points = mapper.fit_transform(vectors - vectors.mean(0))
-        for row in np.unique(rows):
-            x, y = points[rows == row].T
-            panel.scatter(x, y, 16, f"C{row % 10}", marker="os^Dv<>PX*"[row // 10 % 10])
-        panel.set(xticks=[], yticks=[])
+        speaker_map(panel, tests.view(view)[:_MOST_POINTS], tests.rows[:_MOST_POINTS])
     return _uri(figure)
+
+
+def speaker_map(panel: Axes, vectors: Floats, rows: Rows) -> None:
+    """Draw vectors by t-SNE, with a colour and a shape for each speaker."""
+    from sklearn.manifold import TSNE
+
+    mapper = TSNE(perplexity=min(20, len(rows) / 4), metric="cosine", init="random", random_state=0)
+    points = mapper.fit_transform(vectors - vectors.mean(0))
+    for row in np.unique(rows):
+        x, y = points[rows == row].T
+        panel.scatter(x, y, 16, f"C{row % 10}", marker="os^Dv<>PX*"[row // 10 % 10])
+    panel.set(xticks=[], yticks=[])
 
 
 def tradeoff(findings: Sequence[Finding]) -> str:

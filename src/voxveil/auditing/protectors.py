@@ -10,12 +10,12 @@ from typing import Protocol
 
 import numpy as np
 
-from voxveil.auditing.clips import LONGEST, RATE, Clip, open_clips
-from voxveil.auditing.design import FEWEST_SPEAKERS, Design, by_speaker, in_turn
+from voxveil.auditing.design import FEWEST_SPEAKERS, Design, in_turn
 from voxveil.cache import Arrays, cached, code_digest, digest
 from voxveil.corpus.load import counterparts, read_corpus
-from voxveil.corpus.utterance import Utterance
+from voxveil.corpus.utterance import Utterance, by_speaker
 from voxveil.dsp import Floats
+from voxveil.engine.clips import LONGEST, RATE, Clip, open_clips
 from voxveil.engine.runner import Engine, Source
 from voxveil.engine.strategy import Casting, Strategy
 from voxveil.errors import InputError, LeakError
@@ -123,10 +123,10 @@ class MethodProtector:
         stored = cached(f"key-{role}", lambda: {"key": np.array(list(secrets.token_bytes(32)))})
         casting = Casting(strategy, Key(bytes(stored["key"].tolist())))
         code = code_digest("methods", "engine", "dsp", "pretrained", "keys.py")
-        clips = []
+        pool, clips = repr(getattr(find_method(self.name), "pool", None)), []
         for utterance, clip in zip(speech.utterances, speech.clips, strict=True):
             draw = casting.key.secret, str(strategy), utterance.speaker
-            name = digest(self.name, code, draw, clip.digest)
+            name = digest(self.name, pool, code, draw, clip.digest)
             convert = partial(self._convert, utterance, clip, casting)
             clips.append(Clip(name, clip.seconds, partial(_load, name, convert)))
         return Speech(speech.utterances, clips)

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from voxveil.auditing.bench import Bench
-from voxveil.auditing.clips import LONGEST, RATE, Clip
 from voxveil.auditing.design import in_turn
 from voxveil.auditing.protectors import Speech
 from voxveil.auditing.result import Pair
 from voxveil.cache import cached, code_digest, digest
 from voxveil.dsp import Floats
 from voxveil.dsp.pitch import pitch
+from voxveil.engine.clips import LONGEST, RATE, Clip
 from voxveil.metrics.intervals import bootstrap
 from voxveil.metrics.utility import pitch_correlation
 from voxveil.metrics.words import word_errors

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from voxveil.cli import activity, anonymize, audit, demo, models, score
+from voxveil.cli import activity, anonymize, audit, demo, models, pool, score
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (anonymize.anonymize, audit.audit, score.score, demo.demo, models.models):
+for command in (anonymize.anonymize, audit.audit, score.score, pool.pool, demo.demo, models.models):
     app.command()(command)
 app.add_typer(activity.app, name="activity")
 

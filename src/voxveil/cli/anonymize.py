@@ -12,13 +12,18 @@ from voxveil.cli.console import AsJson, explained, print_json, progress, say
 from voxveil.engine.strategy import Strategy
 from voxveil.jobs import files
 from voxveil.jobs.report import Report
-from voxveil.methods import METHODS
+from voxveil.methods import BROKEN
+
+_METHODS = (
+    f"neural, in which our audit can link speakers from several utterances; or a baseline that it "
+    f"breaks: {', '.join(BROKEN)}. Options follow a colon, as in vtln:classes=16,pool=FILE."
+)
 
 
 def anonymize(
     source: Annotated[Path, Argument(metavar="IN", help="A file, folder or Kaldi directory.")],
     target: Annotated[Path, Argument(metavar="OUT", help="The file or folder to write.")],
-    method: Annotated[str, Option(help=f"One of: {', '.join(METHODS)}.")] = "neural",
+    method: Annotated[str, Option(help=_METHODS)] = "neural",
     strategy: Annotated[
         Strategy, Option(help="One voice for all (const), a speaker (perm) or a file (rand).")
     ] = Strategy.RAND,

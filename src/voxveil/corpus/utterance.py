@@ -1,5 +1,7 @@
 """What every format is read into."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,3 +44,11 @@ def parse_sex(text: str) -> str:
     """Return `f`, `m`, or nothing for any other answer."""
     answers = {"f": "f", "female": "f", "woman": "f", "m": "m", "male": "m", "man": "m"}
     return answers.get(text.strip().lower(), "")
+
+
+def by_speaker(utterances: Iterable[Utterance]) -> dict[str, list[Utterance]]:
+    """Group utterances, with the speakers in order."""
+    groups = defaultdict(list)
+    for utterance in sorted(utterances, key=lambda u: (u.speaker, u.session, u.name)):
+        groups[utterance.speaker].append(utterance)
+    return dict(groups)

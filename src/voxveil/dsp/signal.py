@@ -1,5 +1,7 @@
 """Levels, rates and frames of a mono signal."""
 
+from typing import Any
+
 import numpy as np
 import soxr
 from numpy.lib.stride_tricks import sliding_window_view
@@ -41,15 +43,21 @@ def spectra(rows: Floats, size: int | None = None) -> Spectra:
     NumPy is several times slower in single precision with another scaling, or if it pads itself.
     """
     if size is not None and size != rows.shape[-1]:
-        padded = np.zeros((*rows.shape[:-1], size), rows.dtype)
-        padded[..., : rows.shape[-1]] = rows[..., :size]
-        rows = padded
+        rows = _padded(rows, size)
     return np.asarray(np.fft.rfft(rows, norm="ortho"))
 
 
 def waves(cells: Spectra | Floats, size: int | None = None) -> Floats:
     """Undo `spectra`."""
+    if size is not None and cells.shape[-1] <= size // 2:
+        cells = _padded(cells, size // 2 + 1)
     return np.asarray(np.fft.irfft(cells, size, norm="ortho"))
+
+
+def _padded(rows: NDArray[Any], size: int) -> NDArray[Any]:
+    padded = np.zeros((*rows.shape[:-1], size), rows.dtype)
+    padded[..., : rows.shape[-1]] = rows[..., :size]
+    return padded
 
 
 def overlap_add(rows: Floats, hop: int) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from voxveil.dsp import Floats
-from voxveil.dsp.signal import fast_size, frames, hann
+from voxveil.dsp.signal import fast_size, frames, hann, overlap_add, spectra, waves
 
 THRESHOLD = 16.0
 """A correlation this many standard deviations from chance is a leak."""
@@ -38,36 +38,40 @@ def resemblance(source: Floats, output: Floats, rate: int) -> tuple[float, float
     return float(max(whole, local.max())), float(local.argmax() * size / 2 / rate)
 
 
-def limit(source: Floats, rate: int, *, keeps_excitation: bool) -> float:
-    """Return the match from which an output counts as a leak.
+def find_leak(source: Floats, output: Floats, rate: int, *, keeps_excitation: bool) -> float | None:
+    """Return the time at which the source comes through, if it does.
 
-    A method that only moves formants resembles its input by design; from it, only a copy is one.
+    A method that only moves formants resembles its input by design; from it, only a copy is a leak.
     """
-    copy = resemblance(source, source, rate)[0] if keeps_excitation else 0
-    return max(THRESHOLD, _NEAR_COPY * copy)
+    if not keeps_excitation:
+        match, time = resemblance(source, output, rate)
+        return None if match < THRESHOLD else time
+    source, output = _flatten(source, rate), _flatten(output, rate)
+    (match,) = _peaks(source[None], output[None], fast_size(len(source)), [1])
+    return None if match < max(THRESHOLD, _NEAR_COPY * np.sqrt(np.square(source).sum())) else 0.0
 
 
 def _flatten(audio: Floats, rate: int) -> Floats:
     """Give each cell of the spectrogram that is not empty a power of 1."""
     size = 1 << round(np.log2(_FRAME * rate))
     window = hann(size)
-    cells = np.fft.rfft(frames(np.pad(audio, (0, size)), size, size // 2) * window)
+    cells = spectra(frames(np.pad(audio, (0, size)), size, size // 2) * window)
     magnitudes = np.abs(cells)
-    cells /= magnitudes + _FLOOR * magnitudes.max() + 1e-30
-    halves = (np.fft.irfft(cells, norm="ortho") * np.sqrt(window)).reshape(len(cells), 2, -1)
+    cells *= 1 / (magnitudes + (_FLOOR * magnitudes.max() + 1e-30))
+    joined = overlap_add(waves(cells) * np.sqrt(window), size // 2)
     # Clipped, because any two clicks look alike.
-    flat: Floats = (halves[:-1, 1] + halves[1:, 0]).ravel()[: len(audio)].clip(-2, 2)
+    flat: Floats = joined[size // 2 :][: len(audio)].clip(-2, 2)
     return flat
 
 
 def _peaks(sources: Floats, outputs: Floats, size: int, shares: list[float]) -> Floats:
     """Return each row's largest correlation in any band, over the spread that chance gives it."""
-    spectra = np.fft.rfft(outputs, size)
-    products = np.fft.rfft(sources, size) * spectra.conj()
+    cells = spectra(outputs, size)
+    products = spectra(sources, size) * cells.conj()
     peaks = np.zeros(len(outputs), np.float32)
     for bins in {round(share * size / 2) for share in shares}:
         points = min(fast_size(4 * bins), size)
-        correlations = np.fft.irfft(products[:, :bins], points) * (points / size)
-        energies = np.square(np.abs(spectra[:, :bins])).sum(1) * (2 / size)
-        peaks = np.maximum(peaks, np.abs(correlations).max(1) / np.sqrt(energies + 1))
+        highest = np.abs(waves(products[:, :bins], points)).max(1) * points**0.5
+        energies = 2 * np.square(np.abs(cells[:, :bins])).sum(1)
+        peaks = np.maximum(peaks, highest / np.sqrt(energies + 1))
     return peaks

@@ -5,19 +5,21 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from voxveil.dsp import Floats
 from voxveil.engine import guard
-from voxveil.engine.chunks import Chunk, join, split
+from voxveil.engine.chunks import Chunk, join, split, windows
 from voxveil.engine.scenes import find_scenes, mix
 from voxveil.engine.strategy import Casting, Strategy
 from voxveil.errors import LeakError, UsageError
 from voxveil.keys import Key
 from voxveil.methods import Method
 
+_OPENING = 30  # Seconds.
 _SHORTEST = 0.1  # Seconds. The guard could not vouch for less, so less is muted.
 
 
@@ -60,9 +62,12 @@ class Engine:
         by_track = np.split(np.array(scenes), np.cumsum([s.channels for s in sources])[:-1])
         tracks = []
         for source, own in zip(sources, by_track, strict=True):
-            cast = [
-                (np.flatnonzero(own == scene), voices[scene % count]) for scene in np.unique(own)
-            ]
+            cast = []
+            for scene in np.unique(own):
+                channels, voice = np.flatnonzero(own == scene), voices[scene % count]
+                if analyse := getattr(self.method, "analyse", None):
+                    voice = analyse(voice, partial(_opening, source, channels), source.rate)
+                cast.append((channels, voice))
             tracks.append(join(self._chunks(source, cast, key), source.rate))
         return tracks, count
 
@@ -92,15 +97,19 @@ class Engine:
             spoken = self.method.convert(heard.copy(), rate, voice, key.rng(f"noise {start}"))
             if spoken.shape != heard.shape or not np.isfinite(spoken).all():
                 raise LeakError("the method's output cannot be checked, so nothing was written")
-            match, time = guard.resemblance(heard, spoken, rate)
             lenient = getattr(self.method, "keeps_excitation", False)
-            if not match < guard.limit(heard, rate, keeps_excitation=lenient):
+            if (time := guard.find_leak(heard, spoken, rate, keeps_excitation=lenient)) is not None:
                 raise LeakError(
                     f"the original sound came through near {start / rate + time:.1f} s, "
                     "so nothing was written"
                 )
             output[:, channels] = spoken[:, None] * levels
         return replace(chunk, audio=output)
+
+
+def _opening(source: Source, channels: Any) -> Floats:
+    first = next(windows(source.blocks(), _OPENING * source.rate))
+    return mix(first[:, channels], source.rate)[0]
 
 
 def cores() -> int:

@@ -15,7 +15,7 @@ from voxveil.errors import ModelError, OutputError, UsageError, VoxveilError
 from voxveil.jobs.plan import Plan, Task, check_targets, make_plan
 from voxveil.jobs.report import Converted, Failed, Report
 from voxveil.jobs.task import convert, inspect
-from voxveil.methods import Method, find_method
+from voxveil.methods import Method, find_method, weakness
 from voxveil.storage import StrPath, atomic
 
 KEEPABLE = ("picture", "lists")
@@ -38,7 +38,7 @@ def anonymize(
     Args:
         source: A file, a folder or a Kaldi directory.
         target: The file or the folder to write.
-        method: A voice method's name, or your own method.
+        method: A voice method's name, with any options as in `vtln:classes=16`, or your own.
         strategy: A voice for each recording (`rand`), each speaker (`perm`) or all (`const`).
         key: A secret file that keeps those of `perm` and `const` across runs. Created if missing.
         keep: What to copy unchanged: a video's `picture`, a folder's `lists`.
@@ -76,6 +76,7 @@ def anonymize(
     failed = plan.failed + [outcome for outcome in outcomes if isinstance(outcome, Failed)]
     copied = _write_lists(plan, converted, failed, force) if converted else []
     notes = _notes(source, plan, chosen, key is not None, bool(copied)) if converted else []
+    notes += filter(None, [weakness(method)] if converted else [])
     return Report(tuple(converted), tuple(failed), tuple(plan.skipped), tuple(copied), tuple(notes))
 
 

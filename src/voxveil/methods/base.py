@@ -10,7 +10,11 @@ Voice = TypeVar("Voice")
 
 
 class Method(Protocol[Voice]):
-    """A way to give speech another voice. Several threads use one instance at once."""
+    """A way to give speech another voice. Several threads use one instance at once.
+
+    A method whose voice depends on the source also has `analyse(voice, listen, rate) -> voice`.
+    `listen()` returns the recording's first half minute. What it learns is never stored.
+    """
 
     def prepare(self) -> None:
         """Fetch and build whatever the other two steps need."""

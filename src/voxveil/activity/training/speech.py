@@ -12,12 +12,12 @@ from threadpoolctl import threadpool_limits
 
 from voxveil.activity.features import BANDS, FRAME_RATE, RATE, logarithm, windows
 from voxveil.activity.training.store import Indices
-from voxveil.auditing.clips import LONGEST, Clip, open_clips
-from voxveil.auditing.design import by_speaker, in_turn
+from voxveil.auditing.design import in_turn
 from voxveil.cache import cached, code_digest, digest
 from voxveil.corpus import folder
 from voxveil.corpus.load import read_corpus
-from voxveil.corpus.utterance import Utterance
+from voxveil.corpus.utterance import Utterance, by_speaker
+from voxveil.engine.clips import LONGEST, Clip, open_clips
 from voxveil.engine.runner import cores
 from voxveil.errors import InputError, UsageError, usable_paths
 from voxveil.media.read import probe

@@ -59,7 +59,7 @@ def open_clips(utterances: Sequence[Utterance]) -> list[Clip]:
         length = tracks[path].seconds
         if 0 < length <= span[0]:
             raise InputError(f"{path}: ends before {utterance.name} starts")
-        name = digest(digests[path], span, code_digest("media", "engine", "auditing/clips.py"))
+        name = digest(digests[path], span, code_digest("media", "engine"))
         seconds = max(min(span[1], length) - span[0], 0)
         clips.append(Clip(name, seconds, partial(load, path, span)))
     return clips

@@ -1,0 +1,1 @@
+"""The voice-conversion results of Srivastava 2020, rebuilt with our methods."""

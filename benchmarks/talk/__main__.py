@@ -1,0 +1,84 @@
+"""Attack every method under every strategy in every scenario, and plot the scores.
+
+python -m benchmarks.talk EVAL --train CORPUS [--train CORPUS] [--method M] [--out DIR]
+"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from benchmarks import campplus
+from voxveil.auditing.attackers import CENTRED, COSINE, FUSION
+from voxveil.auditing.bench import Bench
+from voxveil.auditing.evidence import Table
+from voxveil.auditing.plots import histograms
+from voxveil.auditing.protectors import MethodProtector
+from voxveil.auditing.run import gather
+from voxveil.auditing.tasks import Tasks
+from voxveil.engine.runner import cores
+from voxveil.engine.strategy import Strategy
+from voxveil.methods import METHODS
+from voxveil.pretrained.verifier import Verifier
+
+SCENARIOS = {"ignorant": COSINE, "lazy": CENTRED, "retrained": FUSION, "informed": FUSION}
+MINUTES = 40
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--train", type=Path, action="append", required=True)
+    parser.add_argument("--method", action="append")
+    parser.add_argument("--out", type=Path, default=Path("voxveil-talk"))
+    arguments = parser.parse_args()
+    material = gather(arguments.corpus, arguments.train, MINUTES)
+    # Quick only leaves out the x-vector network, which is the weakest part of the fusion.
+    bench = Bench(material, Verifier(campplus.exported()), True, cores(), lambda *_: None)
+    tasks = Tasks(replace(bench, quick=False), "en")
+    releases = {("original", ""): material.unprotected()} | {
+        (method, strategy): MethodProtector(method, strategy).release(material)
+        for method in arguments.method or reversed(METHODS)
+        for strategy in Strategy
+    }
+    print(f"| Method | Strategy | {' | '.join(SCENARIOS)} | WER |\n{'|---' * 7}|")
+    found = {}
+    for (method, strategy), release in releases.items():
+        tables, wer = bench.attack(release), tasks.wer(release.tests)
+        row = found[method, strategy] = [tables.get((a, s)) for s, a in SCENARIOS.items()]
+        cells = [_cell(table.eer(), table.interval()) if table else "" for table in row]
+        cells.append(_cell(wer.anonymized, wer.interval))
+        print(f"| {method} | {strategy} | {' | '.join(cells)} |", flush=True)
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    for strategy in Strategy:
+        rows = {method: row for (method, own), row in found.items() if own in ("", strategy)}
+        _draw(rows, strategy, arguments.out / f"scores-{strategy}.png")
+
+
+def _cell(value: float, interval: tuple[float, float]) -> str:
+    low, high = 100 * np.array(interval)
+    return f"{100 * value:.1f} ({low:.1f} to {high:.1f})"
+
+
+def _draw(rows: dict[str, list[Table | None]], strategy: str, path: Path) -> None:
+    columns = len(SCENARIOS) - (strategy is Strategy.RAND)
+    figure = Figure((2.3 * columns, 1.15 * len(rows) + 0.7), layout="constrained")
+    grid = figure.subplots(len(rows), columns, squeeze=False)
+    for (method, tables), panels in zip(rows.items(), grid, strict=True):
+        for table, panel in zip(tables, panels, strict=False):
+            histograms(panel, table or tables[2])
+            panel.set(xlabel="", xticks=[])
+        panels[0].set_ylabel(method)
+    for panel, scenario in zip(grid[0], SCENARIOS, strict=False):
+        panel.set_title(scenario)
+    figure.suptitle(f"Scores under {strategy}")
+    figure.legend(
+        *panel.get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False
+    )
+    figure.savefig(path, dpi=80)
+
+
+if __name__ == "__main__":
+    main()

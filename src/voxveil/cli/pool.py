@@ -1,0 +1,31 @@
+"""voxveil pool"""
+
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import voxveil
+from voxveil.cli.console import AsJson, explained, print_json, progress, say
+
+
+def pool(
+    corpus: Annotated[list[Path], Argument(help="Folders of speakers, CSV or Kaldi directories.")],
+    out: Annotated[Path, Argument(help="The file to write.")],
+    group: Annotated[int, Option(help="How many speakers are averaged into a voice.")] = 4,
+    force: Annotated[bool, Option("--force", help="Replace an existing output.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Build target voices for the baseline methods from your own speakers."""
+    with explained(as_json), progress() as advance:
+        report = partial(advance, "Listening")
+        result = voxveil.pool(corpus, out, group=group, force=force, progress=report)
+    for name in result.skipped:
+        say(f"warning: {name} has under a second of voiced speech, and was left out", aside=True)
+    if as_json:
+        return print_json(asdict(result))
+    if group == 1:
+        say("Each voice imitates one real person. Use it only with their consent.")
+    return say(f"Wrote {result.voices} voices from {result.speakers} speakers to {out}.")

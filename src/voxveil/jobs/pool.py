@@ -1,0 +1,121 @@
+"""Build a pool of target voices from a corpus."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from voxveil.corpus.load import read_corpus
+from voxveil.corpus.utterance import Utterance, by_speaker
+from voxveil.dsp import Floats, vocoder
+from voxveil.dsp.bands import k_means
+from voxveil.dsp.warp import pitch_statistics
+from voxveil.engine.clips import open_clips
+from voxveil.engine.runner import cores
+from voxveil.errors import InputError, UsageError, usable_paths
+from voxveil.methods import acoustic, vtln
+from voxveil.methods.pool import CLASSES, MOST_VOICES, SEXES, Pool
+from voxveil.storage import StrPath, check_output
+
+_UTTERANCES, _PIECE = 6, 300  # Of a speaker; and the frames for one embedding.
+_FEWEST_FRAMES, _SAMPLE = 100, 500
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """The file, its voices, the speakers in them, and those who had too little voiced speech."""
+
+    path: Path
+    voices: int
+    speakers: int
+    skipped: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Profile:
+    sex: str
+    pitch: tuple[float, float]
+    shapes: Floats
+    embeddings: Floats
+
+
+def pool(
+    corpus: StrPath | Sequence[StrPath],
+    out: StrPath,
+    *,
+    group: int = 4,
+    force: bool = False,
+    progress: Callable[[float], None] = lambda share: None,
+) -> Pooled:
+    """Average each `group` speakers of one sex and similar pitch into a voice, and write them."""
+    paths = [Path(path) for path in ([corpus] if isinstance(corpus, str | PathLike) else corpus)]
+    if group < 1 or not paths:
+        raise UsageError("a pool needs a corpus, and groups of 1 or more speakers")
+    with usable_paths():
+        speakers = by_speaker(u for path in paths for u in read_corpus(path).utterances)
+    if len(speakers) > group * MOST_VOICES:
+        raise InputError(f"{paths[0]}: would give over {MOST_VOICES} voices; raise --group")
+    inputs = [*paths, *(u.path for own in speakers.values() for u in own)]
+    check_output(Path(out), inputs, force=force)
+    found = {}
+    with ThreadPoolExecutor(cores()) as threads:
+        for name, profile in zip(speakers, threads.map(_profile, speakers.values()), strict=True):
+            found[name] = profile
+            progress(len(found) / len(speakers))
+    groups = _groups([profile for profile in found.values() if profile], group)
+    if not groups:
+        raise InputError(f"{paths[0]}: needs {group} speakers of one sex with voiced speech")
+    _average(groups).save(Path(out), replace=force)
+    skipped = tuple(name for name, profile in found.items() if not profile)
+    return Pooled(Path(out), len(groups), sum(map(len, groups)), skipped)
+
+
+def _profile(utterances: list[Utterance]) -> _Profile | None:
+    clips = open_clips(utterances[:: (len(utterances) - 1) // _UTTERANCES + 1])
+    found = vocoder.analyse(np.concatenate([clip.load() for clip in clips]))
+    voiced = np.flatnonzero(found.pitch)
+    if len(voiced) < _FEWEST_FRAMES:
+        return None
+    count = max(len(found.pitch) // _PIECE, 1)
+    pieces = zip(*(np.array_split(part, count) for part in vars(found).values()), strict=True)
+    return _Profile(
+        utterances[0].sex,
+        pitch_statistics(found.pitch),
+        vtln.outlines(found)[voiced[np.arange(_SAMPLE) * len(voiced) // _SAMPLE]],
+        np.stack([acoustic.embed(vocoder.Parameters(*piece)) for piece in pieces]),
+    )
+
+
+def _groups(profiles: list[_Profile], size: int) -> list[list[_Profile]]:
+    groups = []
+    for sex in SEXES:
+        own = sorted((p for p in profiles if p.sex == sex), key=lambda profile: profile.pitch)
+        if len(own) >= size:
+            parts = np.array_split(np.arange(len(own)), len(own) // size)
+            groups += [[own[index] for index in part] for part in parts]
+    return groups
+
+
+def _average(groups: list[list[_Profile]]) -> Pool:
+    """Return the voices, with a PLDA model of the speakers that is shrunk for want of data."""
+    embeddings = [profile.embeddings for group in groups for profile in group]
+    means = np.stack([own.mean(0) for own in embeddings])
+    residuals = np.concatenate([own - own.mean(0) for own in embeddings])
+    within = residuals.T @ residuals / len(residuals)
+    within += (0.1 * within.diagonal().mean() + 1e-5) * np.eye(len(within))
+    white = np.linalg.inv(np.linalg.cholesky(within)).T
+    spread = (means - means.mean(0)) @ white
+    between, directions = np.linalg.eigh(spread.T @ spread / len(spread))
+    classes = (k_means(np.concatenate([p.shapes for p in group]), CLASSES) for group in groups)
+    return Pool(
+        np.array([SEXES.index(group[0].sex) for group in groups], np.float32),
+        np.array([np.mean([p.pitch for p in group], 0) for group in groups]),
+        np.stack([centres.take(range(CLASSES), 0, mode="wrap") for centres in classes]),
+        np.array([np.mean([p.embeddings.mean(0) for p in group], 0) for group in groups]),
+        means.mean(0),
+        white @ directions,
+        between.clip(1e-3, 1e3),
+    )

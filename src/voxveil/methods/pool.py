@@ -1,0 +1,96 @@
+"""Target voices, each averaged over several speakers, and their file."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.random import Generator
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from voxveil.cache import digest
+from voxveil.dsp import Floats
+from voxveil.dsp.bands import BANDS
+from voxveil.errors import ModelError
+from voxveil.methods import acoustic
+from voxveil.storage import atomic
+
+SHIPPED = Path(__file__).with_name("pool.safetensors")
+CLASSES, MOST_VOICES = 32, 500
+SEXES = ("", "f", "m")
+
+_FORMAT, _VERSION = "voxveil-pool", 1
+_LARGEST = 8_000_000  # Bytes.
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """The first four arrays have a row for each voice.
+
+    `sexes` are places in `SEXES`, `pitches` the mean and the deviation of the log pitch, and
+    `classes` typical shapes of voiced frames. `(embedding - centre) @ whitening` has a variance of
+    1 within a speaker, and of `between` among speakers.
+    """
+
+    sexes: Floats
+    pitches: Floats
+    classes: Floats
+    embeddings: Floats
+    centre: Floats
+    whitening: Floats
+    between: Floats
+
+    @classmethod
+    def open(cls, path: str | None) -> "Pool":
+        """Return the user's pool, or else ours."""
+        return _shipped() if path is None else cls.load(Path(path))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Read a pool file."""
+        try:
+            if path.stat().st_size > _LARGEST or not path.is_file():
+                raise ValueError
+            with safe_open(path, "numpy") as file:
+                notes = json.loads(file.metadata()[_FORMAT])
+                if notes["version"] > _VERSION or notes["encoder"] != acoustic.checksum():
+                    raise ModelError(f"{path}: is from a newer voxveil; upgrade to use it")
+                pool = cls(**{n: file.get_tensor(n).astype(np.float32) for n in file.keys()})  # noqa: SIM118
+            pool._check()
+        except OSError as error:
+            raise ModelError(f"{path}: cannot be read ({error.strerror or error})") from error
+        except (SafetensorError, LookupError, TypeError, ValueError) as error:
+            raise ModelError(f"{path}: is damaged, or is not from voxveil pool") from error
+        return pool
+
+    def save(self, path: Path, *, replace: bool) -> None:
+        """Write the pool file."""
+        arrays = {name: np.ascontiguousarray(a, np.float32) for name, a in vars(self).items()}
+        notes = json.dumps({"version": _VERSION, "encoder": acoustic.checksum()})
+        with atomic(path, replace=replace) as temporary:
+            temporary.write_bytes(save(arrays, {_FORMAT: notes}))
+
+    def draw(self, count: int, rng: Generator) -> list[int]:
+        """Draw voices, using each before any comes again."""
+        order = rng.random(len(self.sexes)).argsort()
+        return [int(order[index % len(order)]) for index in range(count)]
+
+    def __repr__(self) -> str:
+        return f"Pool({digest([array.tobytes() for array in vars(self).values()])})"
+
+    def _check(self) -> None:
+        count, size = len(self.sexes), acoustic.EMBEDDING
+        rows = [(count,), (count, 2), (count, CLASSES, BANDS), (count, size)]
+        arrays = vars(self).values()
+        if [array.shape for array in arrays] != [*rows, (size,), (size, size), (size,)]:
+            raise ValueError
+        if not 0 < count <= MOST_VOICES or not all((np.abs(a) < 1e4).all() for a in arrays):
+            raise ValueError
+
+
+@cache
+def _shipped() -> Pool:
+    return Pool.load(SHIPPED)

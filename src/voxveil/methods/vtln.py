@@ -1,0 +1,52 @@
+"""Conversion by vocal tract length normalization (Sündermann and Ney 2003)."""
+
+import numpy as np
+from numpy.random import Generator
+
+from voxveil.dsp import Floats, warp
+from voxveil.dsp.bands import CENTRES, k_means, nearest, to_bands
+from voxveil.dsp.vocoder import ANGLES, Parameters
+from voxveil.errors import UsageError
+from voxveil.methods.pool import CLASSES
+from voxveil.methods.vocoded import Vocoded
+
+GAMMAS = np.arange(-12, 11, 2) / 100
+
+
+class Vtln(Vocoded[int]):
+    """A warp for each of `classes` phonetic classes, towards a voice of the pool."""
+
+    def __init__(self, *, classes: int | str = 8, pool: str | None = None) -> None:
+        if str(classes) not in map(str, range(1, CLASSES + 1)):
+            raise UsageError(f"classes must be a whole number from 1 to {CLASSES}, not {classes}")
+        super().__init__(pool=pool)
+        self.classes = int(classes)
+
+    def draw(self, count: int, rng: Generator) -> list[int]:
+        """Draw voices of the pool."""
+        return self.pool.draw(count, rng)
+
+    def change(self, source: Parameters, audio: Floats, voice: int) -> Parameters:
+        """Find the classes, warp each frame as its class asks, and convert the pitch."""
+        shapes, voiced = outlines(source), source.pitch > 0
+        own = k_means(shapes[voiced] if voiced.any() else shapes, self.classes)
+        theirs = k_means(self.pool.classes[voice], self.classes)
+        gammas = fit_warps(own, theirs)[nearest(shapes, own)]
+        envelope = np.empty_like(source.envelope)
+        for gamma in np.unique(gammas):
+            rows = gammas == gamma
+            envelope[rows] = warp.warp(source.envelope[rows], ANGLES, warp.power(ANGLES, gamma))
+        pitch = warp.convert_pitch(source.pitch, *self.pool.pitches[voice])
+        return Parameters(pitch, envelope, source.noise)
+
+
+def outlines(parameters: Parameters) -> Floats:
+    """Return each frame's shape around its own mean, which is what classes are made of."""
+    shapes = to_bands(parameters.envelope)[0]
+    return np.asarray(shapes - shapes.mean(1, keepdims=True))
+
+
+def fit_warps(own: Floats, theirs: Floats) -> warp.Angles:
+    """Pair each class with the target's nearest, and return the gamma that brings it closest."""
+    warped = np.stack([warp.warp(own, CENTRES, warp.power(CENTRES, gamma)) for gamma in GAMMAS])
+    return np.asarray(GAMMAS[(warped - theirs[nearest(own, theirs)]).var(2).argmin(0)])
