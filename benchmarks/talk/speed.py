@@ -25,9 +25,7 @@ def main(corpus: Path) -> None:
     seconds = sum(map(len, clips)) / RATE
     tools = {"chimera-voice": partial(chimera.mask_file, key="benchmark")}
     tools |= {m: partial(voxveil.anonymize, method=m, force=True, jobs=1) for m in METHODS}
-    print(
-        f"| Tool | {len(clips)} files | Ratio | One file of {seconds:.0f} s | Ratio |"
-    )
+    print(f"| Tool | {len(clips)} files | Ratio | One file of {seconds:.0f} s | Ratio |")
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "out.wav")
         *short, long = (Path(folder, f"{index}.wav") for index in range(len(clips) + 1))

@@ -20,12 +20,17 @@ from voxveil.dsp.bands import BANDS
 from voxveil.learn.bottleneck import divergence
 from voxveil.methods.acoustic import CONTENT
 
-STEPS = 4000
+# Steps, and the weight of the KL term. Under the first, that of Chou et al., the networks learn
+# quickly but the content keeps the speaker.
+STAGES = {"acoustic": (4000, 0.01), "acoustic-narrow": (1000, 0.8)}
+IMITATION = 1000
 
 
-def losses(model: Acoustic, material: Material, rng: np.random.Generator) -> list[Tensor]:
-    """Return 10 x L1 and 0.01 x KL as in Chou et al. 2019, and the speaker loss."""
-    batch = material.draw(rng)
+def losses(
+    model: Acoustic, material: Material, beta: float, rng: np.random.Generator
+) -> list[Tensor]:
+    """Return 10 x L1 for the two methods, the KL term, and the speaker loss."""
+    batch = material.draw(rng, halves=True)
     with torch.autocast("cpu"):
         both = zip(model.dsr(batch["warped"]), model.xvector(batch["states"]), strict=True)
         content, mean, log_variance = (torch.cat(parts).float() for parts in both)
@@ -37,16 +42,28 @@ def losses(model: Acoustic, material: Material, rng: np.random.Generator) -> lis
     cosines = speaker @ functional.normalize(model.centres).T
     return [
         *(5 * half.mean() for half in errors),
-        0.01 * divergence(mean, log_variance) / CONTENT,
+        beta * divergence(mean, log_variance) / CONTENT,
         0.05 * functional.cross_entropy(16 * cosines, batch["speakers"]),
     ]
+
+
+def imitation(model: Acoustic, material: Material, rng: np.random.Generator) -> list[Tensor]:
+    """Teach dsr the content that xvector finds. Normalization alone leaves most of the speaker."""
+    batch = material.draw(rng, halves=False)
+    with torch.autocast("cpu"):
+        with torch.no_grad():
+            wanted = model.xvector(batch["states"])[1]
+        found = model.dsr(batch["warped"])[1]
+    return [functional.mse_loss(found.float(), wanted.float())]
 
 
 def main(data: Path, work: Path, out: Path) -> None:
     torch.manual_seed(0)
     material = Material(data, work)
     model = Acoustic(len(material.own))
-    optimize(model, partial(losses, model, material), STEPS, work / "acoustic.pt")
+    for name, (steps, beta) in STAGES.items():
+        optimize(model, partial(losses, model, material, beta), steps, work / f"{name}.pt")
+    optimize(model.dsr, partial(imitation, model, material), IMITATION, work / "acoustic-dsr.pt")
     kept = {k: v for k, v in model.state_dict().items() if k != "centres" and ".sigma." not in k}
     save_file({name: tensor.half().numpy() for name, tensor in kept.items()}, out, {"format": "1"})
 

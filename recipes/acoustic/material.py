@@ -41,16 +41,18 @@ class Material:
         chances = lengths / np.bincount(self.speakers, lengths)[self.speakers] ** 0.4
         self.chances = chances / chances.sum()
 
-    def draw(self, rng: np.random.Generator) -> dict[str, torch.Tensor]:
-        """Return crops. Half are for dsr, which hears them warped, and half for xvector."""
+    def draw(self, rng: np.random.Generator, *, halves: bool) -> dict[str, torch.Tensor]:
+        """Return crops. dsr hears them warped. With `halves`, it and xvector get half each."""
         chosen = rng.choice(len(self.items), BATCH, p=self.chances)
         crops = [self._crop(index, rng) for index in chosen]
         speakers = self.speakers[chosen]
         batch = {
             "spectral": [crop.spectral for crop in crops],
             "prosody": [crop.prosody for crop in crops],
-            "warped": [_warped(crop.spectral, rng) for crop in crops[: BATCH // 2]],
-            "states": [crop.states for crop in crops[BATCH // 2 :]],
+            "warped": [
+                _warped(crop.spectral, rng) for crop in crops[: BATCH // 2 if halves else None]
+            ],
+            "states": [crop.states for crop in crops[BATCH // 2 if halves else 0 :]],
             "other": [self._crop(rng.choice(self.own[s]), rng).spectral for s in speakers],
         }
         tensors = {name: torch.from_numpy(np.stack(rows)).float() for name, rows in batch.items()}

@@ -24,6 +24,7 @@ EDGES = (0, 1000, 2000, 4000)
 _FFT, _SHORT = 768, 4 * HOP
 _PITCHES = np.geomspace(64, 500, 96)  # Those for which windows are tabled.
 _UNVOICED = 170  # The pitch whose window unvoiced frames get.
+_RUMBLE = 128  # Samples over which the mean is taken out.
 _EMPHASIS = 0.9
 _TILT = np.log(np.abs(1 - _EMPHASIS * np.exp(1j * ANGLES)) ** 2).astype(np.float32)
 _SILENT = 1e-20
@@ -42,7 +43,7 @@ def analyse(audio: Floats) -> Parameters:
     """Describe the sound, scaled to a peak of 1. The envelope is CheapTrick's (Morise 2015)."""
     audio = np.pad(audio, (0, HOP)) / max(np.abs(audio).max(initial=0), _SILENT)
     rows = frames(np.append(audio[:1], audio[1:] - _EMPHASIS * audio[:-1]), _FFT, HOP)
-    hertz = _steady(fit(pitch(audio, rate=RATE, threshold=0.55), len(rows)))
+    hertz = _track(audio, rows)
     nominal = np.where(hertz > 0, hertz, _UNVOICED)
     steps = np.searchsorted(_PITCHES[:-1], nominal)
     windows, smoothers, lifters = _tables()
@@ -94,8 +95,14 @@ def _tables() -> tuple[Floats, ...]:
     return tuple(table.astype(np.float32) for table in tables)
 
 
-def _steady(hertz: Floats) -> Floats:
-    """Remove slips of one or two frames, in voicing and in octave."""
+def _track(audio: Floats, rows: Floats) -> Floats:
+    """Follow the voice's pitch, and neither rumble, hum in the pauses, nor slips of two frames."""
+    running = np.pad(audio, _RUMBLE // 2).cumsum(dtype=np.float64)
+    audio = audio - ((running[_RUMBLE:] - running[:-_RUMBLE]) / _RUMBLE).astype(np.float32)
+    hertz = fit(pitch(audio, rate=RATE, threshold=0.55), len(rows))
+    centres = rows[:, _FFT // 2 - HOP : _FFT // 2 + HOP]
+    power = np.einsum("ts,ts->t", centres, centres)
+    hertz[power < 1e-3 * np.quantile(power, 0.9)] = 0
     return np.sort(sliding_window_view(np.pad(hertz, 2), 5))[:, 2]
 
 

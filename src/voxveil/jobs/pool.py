@@ -21,6 +21,8 @@ from voxveil.methods.pool import CLASSES, MOST_VOICES, SEXES, Pool
 from voxveil.storage import StrPath, check_output
 
 _UTTERANCES, _PIECE = 6, 300  # Of a speaker; and the frames for one embedding.
+# Limits on the mean and the deviation of the log pitch, which creak and hum can throw off.
+_PLAUSIBLE = (np.log(80), 0.08), (np.log(350), 0.28)
 _FEWEST_FRAMES, _SAMPLE = 100, 500
 
 
@@ -112,7 +114,7 @@ def _average(groups: list[list[_Profile]]) -> Pool:
     classes = (k_means(np.concatenate([p.shapes for p in group]), CLASSES) for group in groups)
     return Pool(
         np.array([SEXES.index(group[0].sex) for group in groups], np.float32),
-        np.array([np.mean([p.pitch for p in group], 0) for group in groups]),
+        np.array([np.mean([p.pitch for p in group], 0) for group in groups]).clip(*_PLAUSIBLE),
         np.stack([centres.take(range(CLASSES), 0, mode="wrap") for centres in classes]),
         np.array([np.mean([p.embeddings.mean(0) for p in group], 0) for group in groups]),
         means.mean(0),

@@ -1,6 +1,7 @@
 """Conversion by vocal tract length normalization (Sündermann and Ney 2003)."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 
 from voxveil.dsp import Floats, warp
@@ -11,6 +12,9 @@ from voxveil.methods.pool import CLASSES
 from voxveil.methods.vocoded import Vocoded
 
 GAMMAS = np.arange(-12, 11, 2) / 100
+
+_RELUCTANCE = 30
+_GLIDE = 7  # Frames over which one class's warp passes into the next one's.
 
 
 class Vtln(Vocoded[int]):
@@ -32,6 +36,8 @@ class Vtln(Vocoded[int]):
         own = k_means(shapes[voiced] if voiced.any() else shapes, self.classes)
         theirs = k_means(self.pool.classes[voice], self.classes)
         gammas = fit_warps(own, theirs)[nearest(shapes, own)]
+        glide = sliding_window_view(np.pad(gammas, _GLIDE // 2, "edge"), _GLIDE)
+        gammas = glide.mean(1).round(2)
         envelope = np.empty_like(source.envelope)
         for gamma in np.unique(gammas):
             rows = gammas == gamma
@@ -47,6 +53,16 @@ def outlines(parameters: Parameters) -> Floats:
 
 
 def fit_warps(own: Floats, theirs: Floats) -> warp.Angles:
-    """Pair each class with the target's nearest, and return the gamma that brings it closest."""
+    """Pair each class with the target's nearest, and return the gamma that brings it closest.
+
+    Pairs are found under the best common warp, from which a class departs only for a clear gain:
+    unrelated speech gives unlike classes, and a free fit would turn one vowel into another.
+    """
     warped = np.stack([warp.warp(own, CENTRES, warp.power(CENTRES, gamma)) for gamma in GAMMAS])
-    return np.asarray(GAMMAS[(warped - theirs[nearest(own, theirs)]).var(2).argmin(0)])
+    gaps = warped[:, :, None] - theirs
+    # Less the mean gap, which is mostly that between two microphones.
+    distances = (gaps - gaps.mean((1, 2), keepdims=True)).var(3)
+    common = distances.min(2).sum(1).argmin()
+    paired = distances[:, np.arange(len(own)), distances[common].argmin(1)]
+    departures = np.square(GAMMAS - GAMMAS[common])[:, None]
+    return np.asarray(GAMMAS[(paired * (1 + _RELUCTANCE * departures)).argmin(0)])
