@@ -50,15 +50,18 @@ def test_a_mask_moves_a_formant_and_the_pitch_by_the_formulas(mask):
     )
 
 
-def test_vtln_finds_each_class_s_planted_warp():
+@pytest.mark.parametrize(
+    ("planted", "slack"), [([-0.12] * 3, 0), ([0.06] * 3, 0), ([-0.06, 0.08, 0], 0.04)]
+)
+def test_vtln_finds_planted_warps_through_another_microphone(planted, slack):
     formants = [(300, 2300, 3000), (750, 1200, 2600), (400, 800, 3600)]
     own = bands.to_bands(np.array([vowel(100, f)[1] for f in formants], np.float32))[0]
-    planted = [-0.06, 0.08, 0]
     sources = [np.pi * (bands.CENTRES / np.pi) ** (1 - gamma) for gamma in planted]
     theirs = np.array(
         [np.interp(s, bands.CENTRES, row) for s, row in zip(sources, own, strict=True)]
     )
-    np.testing.assert_allclose(vtln.fit_warps(own, theirs[::-1]), planted)
+    found = vtln.fit_warps(own, theirs[::-1] + np.cos(bands.CENTRES))
+    np.testing.assert_allclose(found, planted, atol=slack + 1e-9)
 
 
 def test_the_graphs_compute_what_was_trained(speech):

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from safetensors import safe_open
 from safetensors.numpy import load_file
 
 from voxveil.dsp import Floats
@@ -93,13 +94,15 @@ def run(network: str, **inputs: Floats) -> Floats:
 @cache
 def session(network: str) -> Session:
     """Build the network's graph unless that has been done, and open it."""
-    return open_session(built(f"{network}-{_GRAPHS}-{checksum()}", partial(_build, network)))
+    return open_session(built(f"{network}-{_GRAPHS}-{checksum(network)}", partial(_build, network)))
 
 
 @cache
-def checksum() -> str:
-    """Name the weights. Embeddings mean nothing to other ones."""
-    return f"{zlib.crc32(WEIGHTS.read_bytes()):08x}"
+def checksum(network: str) -> str:
+    """Name a network's weights."""
+    with safe_open(WEIGHTS, "numpy") as file:
+        names = sorted(name for name in file.keys() if name.startswith(f"{network}."))  # noqa: SIM118
+        return f"{zlib.crc32(b''.join(file.get_tensor(name).tobytes() for name in names)):08x}"
 
 
 def _build(network: str) -> "ModelProto":

@@ -56,7 +56,7 @@ class Pool:
                 raise ValueError
             with safe_open(path, "numpy") as file:
                 notes = json.loads(file.metadata()[_FORMAT])
-                if notes["version"] > _VERSION or notes["encoder"] != acoustic.checksum():
+                if notes["version"] > _VERSION or notes["encoder"] != acoustic.checksum("speaker"):
                     raise ModelError(f"{path}: is from a newer voxveil; upgrade to use it")
                 pool = cls(**{n: file.get_tensor(n).astype(np.float32) for n in file.keys()})  # noqa: SIM118
             pool._check()
@@ -69,7 +69,7 @@ class Pool:
     def save(self, path: Path, *, replace: bool) -> None:
         """Write the pool file."""
         arrays = {name: np.ascontiguousarray(a, np.float32) for name, a in vars(self).items()}
-        notes = json.dumps({"version": _VERSION, "encoder": acoustic.checksum()})
+        notes = json.dumps({"version": _VERSION, "encoder": acoustic.checksum("speaker")})
         with atomic(path, replace=replace) as temporary:
             temporary.write_bytes(save(arrays, {_FORMAT: notes}))
 
