@@ -112,6 +112,12 @@ def test_strategies_and_odd_input(method, speech, tmp_path):
             assert method == "mcadams" and "came through" in str(error)
 
 
+@pytest.mark.parametrize("method", VOCODED)
+def test_an_offset_is_not_taken_for_loudness(method, speech):
+    output = voxveil.anonymize_array(speech / 10 + 0.05, RATE, method=method)
+    assert np.sqrt(np.mean(output**2)) == pytest.approx(speech.std() / 10, rel=0.1)
+
+
 @pytest.mark.parametrize("method", BROKEN)
 def test_a_larger_count_only_adds_voices(method):
     assert repr(drawn(method, 2)) == repr(drawn(method, 70)[:2])

@@ -17,24 +17,32 @@ from voxveil.dsp import vocoder
 from voxveil.engine.clips import open_clips
 from voxveil.methods import acoustic, dsr
 
+FRAMES = 100
+
+
+def _moments(sequence: np.ndarray, part: slice) -> np.ndarray:
+    return np.append(sequence[part].mean(0), sequence[part].std(0))
+
 
 def main(corpus: Path, out: Path) -> None:
     utterances = read_corpus(corpus).utterances
     rows = np.unique([u.speaker for u in utterances], return_inverse=True)[1]
-    speakers, contents = [], []
+    found = []
     for clip in open_clips(utterances):
-        found = vocoder.analyse(clip.load())
-        speakers.append(acoustic.embed(found))
-        # Normalization makes every utterance's mean the same, so take the mean of a second.
-        content = dsr.content(found)[0]
-        contents.append(content[max(len(content) // 2 - 25, 0) :][:50].mean(0))
-    figure = Figure((8, 3.8), layout="constrained")
-    kinds = {"Speaker embeddings": np.array(speakers), "Content embeddings": np.array(contents)}
-    for panel, (title, vectors) in zip(figure.subplots(1, 2), kinds.items(), strict=True):
+        whole = vocoder.analyse(clip.load())
+        # Normalization makes every utterance's mean the same, so all three describe a part of it.
+        part = slice(len(whole.pitch) // 8, len(whole.pitch) // 8 + FRAMES)
+        inputs, content = acoustic.spectral(whole), dsr.content(whole)[0]
+        speaker = acoustic.run("speaker", features=inputs[None, part]).ravel()
+        found.append((speaker, _moments(content, part), _moments(inputs, part)))
+    figure = Figure((10, 3.7), layout="constrained")
+    titles = "Speaker embeddings", "Content embeddings", "Control: the encoders' input"
+    kinds = dict(zip(titles, map(np.array, zip(*found, strict=True)), strict=True))
+    for panel, (title, vectors) in zip(figure.subplots(1, 3), kinds.items(), strict=True):
         speaker_map(panel, vectors, rows)
         neighbour = KNeighborsClassifier(1, metric="cosine")
         right = cross_val_score(neighbour, vectors - vectors.mean(0), rows, cv=LeaveOneOut()).mean()
-        panel.set(title=title, xlabel=f"Nearest neighbour is the same speaker: {right:.0%}")
+        panel.set(title=title, xlabel=f"Nearest point is the same speaker: {right:.0%}")
     figure.savefig(out, dpi=90)
 
 

@@ -26,6 +26,7 @@ def main(corpus: Path) -> None:
     tools = {"chimera-voice": partial(chimera.mask_file, key="benchmark")}
     tools |= {m: partial(voxveil.anonymize, method=m, force=True, jobs=1) for m in METHODS}
     print(f"| Tool | {len(clips)} files | Ratio | One file of {seconds:.0f} s | Ratio |")
+    print("|---" * 5 + "|")
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "out.wav")
         *short, long = (Path(folder, f"{index}.wav") for index in range(len(clips) + 1))
@@ -40,7 +41,7 @@ def main(corpus: Path) -> None:
         for name, tool in tools.items():
             costs = np.array([cost(tool, short), cost(tool, [long])])
             peer = costs if peer is None else peer
-            cells = (f"{1000 * c:.1f} ms | {p / c:.1f}" for c, p in zip(costs, peer, strict=True))
+            cells = (f"{1000 * c:.1f} ms/s | {p / c:.1f}" for c, p in zip(costs, peer, strict=True))
             print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
 
 

@@ -74,7 +74,9 @@ def like(audio: Floats, audio_rate: int, original: Floats, rate: int) -> Floats:
     output = fit(resample(audio, audio_rate, rate), len(original))
     if not (level := rms(output)):
         return np.zeros_like(original)
-    return output * np.float32(min(rms(original) / level, 0.99 / np.abs(output).max()))
+    return output * np.float32(
+        min(rms(original - original.mean()) / level, 0.99 / np.abs(output).max())
+    )
 
 
 def ramp(size: int) -> Floats:

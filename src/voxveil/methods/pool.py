@@ -56,8 +56,10 @@ class Pool:
                 raise ValueError
             with safe_open(path, "numpy") as file:
                 notes = json.loads(file.metadata()[_FORMAT])
-                if notes["version"] > _VERSION or notes["encoder"] != acoustic.checksum("speaker"):
+                if notes["version"] > _VERSION:
                     raise ModelError(f"{path}: is from a newer voxveil; upgrade to use it")
+                if notes["encoder"] != acoustic.checksum("speaker"):
+                    raise ModelError(f"{path}: is from another speaker encoder; build it again")
                 pool = cls(**{n: file.get_tensor(n).astype(np.float32) for n in file.keys()})  # noqa: SIM118
             pool._check()
         except OSError as error:

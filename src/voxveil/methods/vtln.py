@@ -46,6 +46,11 @@ class Vtln(Vocoded[int]):
         return Parameters(pitch, envelope, source.noise)
 
 
+def _smooth(row: Floats) -> Floats:
+    bell = np.array([1, 4, 6, 4, 1], np.float32) / 16
+    return np.asarray(np.convolve(np.pad(row, 2, "edge"), bell, "valid"), np.float32)
+
+
 def outlines(parameters: Parameters) -> Floats:
     """Return each frame's shape around its own mean, which is what classes are made of."""
     shapes = to_bands(parameters.envelope)[0]
@@ -58,6 +63,8 @@ def fit_warps(own: Floats, theirs: Floats) -> warp.Angles:
     Pairs are found under the best common warp, from which a class departs only for a clear gain:
     unrelated speech gives unlike classes, and a free fit would turn one vowel into another.
     """
+    # Smoothed, or interpolation alone would bring every warp closer than none.
+    own, theirs = (np.apply_along_axis(_smooth, 1, side) for side in (own, theirs))
     warped = np.stack([warp.warp(own, CENTRES, warp.power(CENTRES, gamma)) for gamma in GAMMAS])
     gaps = warped[:, :, None] - theirs
     # Less the mean gap, which is mostly that between two microphones.

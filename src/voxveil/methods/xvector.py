@@ -56,7 +56,7 @@ class XVector(Vocoded[Lot]):
 
     def prepare(self) -> None:
         """Download the content encoder and build the graphs, unless that has been done."""
-        for network in ("xvector", "decoder"):
+        for network in ("xvector", "speaker", "decoder"):
             acoustic.session(network)
 
     def draw(self, count: int, rng: Generator) -> list[Lot]:
