@@ -16,6 +16,7 @@ RATE, BANDS = 16_000, 40
 FRAME_RATE = 50
 
 _SIZE, _FFT, _LOWEST = 640, 1024, 50
+_TILE = 32  # Frames at a time. They stay in the cache, and need no fresh pages of memory.
 _HAMMING = np.hamming(_SIZE + 1)[:-1].astype(np.float32)
 _FLOOR = np.float32(1e-9)  # About the rounding noise of 16 bits.
 _SHORTEST = RATE  # A stream's last piece is dropped if it is shorter, unless it is the only one.
@@ -23,8 +24,15 @@ _SHORTEST = RATE  # A stream's last piece is dropped if it is shorter, unless it
 
 def energies(audio: Floats) -> Floats:
     """Return the energy in each band of a mono signal at 16 kHz, as (frames, bands)."""
-    cells = spectra(frames(audio, _SIZE, RATE // FRAME_RATE) * _HAMMING, _FFT)
-    return np.asarray(np.square(np.abs(cells)) @ mel_filters(RATE, _FFT, BANDS, _LOWEST) * _FFT)
+    rows = frames(audio, _SIZE, RATE // FRAME_RATE)
+    filters = mel_filters(RATE, _FFT, BANDS, _LOWEST)
+    padded, result = np.zeros((_TILE, _FFT), np.float32), np.empty((len(rows), BANDS), np.float32)
+    for start in range(0, len(rows), _TILE):
+        tile = rows[start : start + _TILE]
+        np.multiply(tile, _HAMMING, out=padded[: len(tile), :_SIZE])
+        power = np.abs(spectra(padded)[: len(tile)])
+        np.matmul(np.square(power, out=power), filters, out=result[start : start + _TILE])
+    return result * np.float32(_FFT)
 
 
 def logarithm(energy: Floats) -> Floats:

@@ -25,7 +25,7 @@ def prepare(logs: Floats) -> Floats:
     """Take the level and the microphone's colour out of (windows, frames, bands), and pad."""
     floored = np.maximum(logs, logs.max((1, 2), keepdims=True) - 18)
     centred = (floored - floored.mean(1, keepdims=True)) / np.float32(2)
-    return np.pad(centred, ((0, 0), (MARGIN, MARGIN), (0, 0)), "wrap")
+    return np.concatenate([centred[:, -MARGIN:], centred, centred[:, :MARGIN]], 1)
 
 
 def odds(logs: Floats, weights: Weights) -> Floats:

@@ -20,6 +20,8 @@ _SHORTEST_GAP = 0.1
 _SHORTFALL = 0.2  # Seconds by which a whole file may fall short of its declared length.
 _BROADCASTS, _NEW_CLOCK = {"mpeg", "mpegts"}, 10  # Their clocks restart where parts were joined.
 _PLAYLISTS = {"concat", "dash", "hls", "imf"}
+# Else its packets are so small that Python's work on each outweighs the decoding.
+_WAV = {"max_size": "65536", "max_probe_packets": "1"}
 _PADDING = 2048  # The most samples by which a codec's last frame overshoots the end.
 
 
@@ -58,7 +60,7 @@ def opened(path: Path) -> Iterator[InputContainer]:
         if not path.is_file():
             cause = "is not a regular file" if path.exists() else "no such file"
             raise InputError(f"{path}: {cause}")
-        options = {"protocol_whitelist": "file"}
+        options = {"protocol_whitelist": "file"} | (_WAV if path.suffix.lower() == ".wav" else {})
         container = av.open(f"file:{path}", container_options=options, metadata_errors="replace")
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from error

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -88,7 +89,11 @@ class XVector(Vocoded[Lot]):
             centres = np.argsort(-density if self.proximity == "dense" else density)[:size]
             merit = alike[centres[lot.seeds[members[centres]].argmax()]]
         else:
-            merits = {"near": to_source, "far": -to_source, "random": lot.seeds}
+            merits: dict[str, NDArray[Any]] = {
+                "near": to_source,
+                "far": -to_source,
+                "random": lot.seeds,
+            }
             merit = merits[self.proximity][members]
         region = members[np.argsort(-merit)[:size]]
         return np.asarray(region[np.argsort(lot.priorities[region])[: (size + 1) // 2]])

@@ -38,7 +38,7 @@ def microphone_blocks(device: str, rate: int, channels: int) -> Iterator[Floats]
 
     def keep(block: Floats, *_: object) -> None:
         if not waiting.full():
-            waiting.put(block.copy())
+            waiting.put(np.nan_to_num(block, posinf=0, neginf=0))  # A copy: the buffer is reused.
 
     chosen = int(device) if device.isdecimal() else device or None
     try:

@@ -37,7 +37,11 @@ def encode_blocks(blocks: Iterable[NDArray[Any]], *, rate: int, model: Model) ->
     Blocks hold floats from -1 to 1, as (samples,) or (samples, channels), and may have any length.
     """
     _check_format(rate, 1)
-    for index, (energy, seconds) in enumerate(windows(map(_checked, blocks), rate, model.seconds)):
+    return _messages(map(_checked, blocks), rate, model)
+
+
+def _messages(blocks: Iterable[Floats], rate: int, model: Model) -> Iterator[bytes]:
+    for index, (energy, seconds) in enumerate(windows(blocks, rate, model.seconds)):
         # Energies, because the samples of two microphones can cancel.
         (vector,) = model.encode(logarithm(energy.mean(0, keepdims=True)))
         yield pack(model, index, seconds, vector)
@@ -79,7 +83,7 @@ def encode(
         if vectors is not None:
             sinks.append(stack.enter_context(outlets.writer(vectors, is_live, force)))
         count = size = 0
-        for message in encode_blocks(blocks, rate=rate, model=loaded):
+        for message in _messages(blocks, rate, loaded):
             for send in sinks:
                 send(message)
             count, size = count + 1, size + len(message)
