@@ -23,7 +23,7 @@ from voxveil.cache import Arrays, cache_folder, cached, code_digest, digest
 from voxveil.corpus.activities import Activities, Example
 from voxveil.dsp import Floats
 from voxveil.engine.runner import cores
-from voxveil.errors import InputError
+from voxveil.errors import InputError, UsageError
 from voxveil.media.read import probe
 from voxveil.storage import atomic
 
@@ -55,7 +55,7 @@ class Store:
         """Build the store, and delete it at the end: speech can be rebuilt from its features."""
         try:
             yield cls.build(corpus, folder, progress)
-        except InputError:
+        except (InputError, UsageError):
             shutil.rmtree(folder, ignore_errors=True)
             raise
         shutil.rmtree(folder, ignore_errors=True)
