@@ -60,7 +60,12 @@ def test_the_format_is_kept(ending, subtype, rate, channels, tmp_path):
 def test_every_format_is_written_and_read_again(ending, rate, channels, tmp_path):
     source = save(tmp_path / "in.wav", np.tile(babble(2, rate)[:, None], channels), rate)
     first = convert(source, tmp_path / f"first{ending}")
-    second = convert(first.target, tmp_path / f"second{ending}")
+    # A hum that happened to match the first would rightly be refused as a leak.
+    higher = Hum()
+    higher.draw = lambda count, rng: [3300] * count
+    (second,) = voxveil.anonymize(
+        first.target, tmp_path / f"second{ending}", method=higher
+    ).converted
     audio, _, found, _ = decoded(second.target)
     assert audio.shape[1] == channels
     assert len(audio) / found == pytest.approx(2, abs=0.25)
