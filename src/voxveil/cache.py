@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import threading
 import zipfile
 from collections.abc import Callable
 from functools import cache
@@ -17,6 +18,9 @@ from voxveil.errors import InputError, OutputError
 from voxveil.storage import atomic
 
 Arrays = dict[str, NDArray[Any]]
+
+# NumPy parses an array's header as Python, which two threads cannot do at once in Python 3.11.
+_reading = threading.Lock()
 
 
 def digest(*parts: object) -> str:
@@ -64,7 +68,7 @@ def cached(name: str, make: Callable[[], Arrays], folder: Path | None = None) ->
     """Return the arrays of that name, making them if they are missing or damaged."""
     path = (folder or cache_folder()) / f"{name}.npz"
     try:
-        with np.load(path) as stored:
+        with _reading, np.load(path) as stored:
             return dict(stored)
     except (OSError, ValueError, EOFError, zipfile.BadZipFile):
         pass
