@@ -39,7 +39,7 @@ def test_a_cut_falls_in_the_pause():
 
 def test_a_seam_has_no_step():
     ones = np.ones((RATE, 1), np.float32)
-    joined = np.concatenate(list(join([Chunk(ones, 0, 4000), Chunk(-ones, 4000, 0)], RATE)))
+    joined = np.concatenate(list(join([Chunk(ones, 0, 0, 4000), Chunk(-ones, 0, 4000, 0)], RATE)))
     assert np.abs(np.diff(joined[:, 0])).max() < 0.02
 
 

@@ -130,8 +130,9 @@ def test_an_output_is_replaced_only_by_force(corpus, tmp_path):
     (tmp_path / "out/b/1.wav").unlink()
     before = content(tmp_path / "out")
     report = run(corpus, tmp_path / "out")
-    assert (len(report.converted), len(report.failed)) == (1, 2)
+    assert [done.resumed for done in report.converted] == [True, True, False]
     assert before.items() < content(tmp_path / "out").items()
+    assert len(run(corpus, tmp_path / "out", private=tmp_path / "new").failed) == 3
     run(corpus, tmp_path / "out", force=True)
     assert not before.items() & content(tmp_path / "out").items()
 
@@ -149,7 +150,7 @@ def test_kaldi_commands_are_not_run_and_ids_do_not_escape(directory, tmp_path):
     lines = [f"cmd touch {tmp_path}/ran |", "../../up a/1.wav", "gone a/9.wav", "good a/1.wav"]
     (directory / "wav.scp").write_text("\n".join(lines))
     assert len(run(directory, tmp_path / "out").failed) == 3
-    assert [name for name in files(tmp_path) if not name.startswith("in/")] == [
+    assert [name for name in files(tmp_path) if not name.startswith(("in/", "out."))] == [
         "out/wav.scp",
         "out/wav/good.wav",
     ]
@@ -185,11 +186,11 @@ def test_an_ambiguous_list_is_named(text, tmp_path):
         kaldi.read_table(tmp_path / "utt2spk")
 
 
-def test_a_half_written_kaldi_directory_needs_force(directory, tmp_path):
+def test_a_kaldi_directory_with_files_of_unknown_origin_needs_force(directory, tmp_path):
     run(directory, tmp_path / "out")
     (tmp_path / "out/wav.scp").unlink()
     with pytest.raises(voxveil.UsageError, match="--force"):
-        run(directory, tmp_path / "out")
+        run(directory, tmp_path / "out", private=tmp_path / "new")
 
 
 @pytest.mark.parametrize("name", ["x" * 300 + ".wav", "a\0b.wav"])

@@ -18,8 +18,8 @@ from voxveil.auditing.plots import histograms
 from voxveil.auditing.protectors import MethodProtector
 from voxveil.auditing.run import gather
 from voxveil.auditing.tasks import Tasks
-from voxveil.engine.runner import cores
 from voxveil.engine.strategy import Strategy
+from voxveil.engine.threads import cores
 from voxveil.methods import METHODS
 from voxveil.pretrained.verifier import Verifier
 

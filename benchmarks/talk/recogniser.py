@@ -17,11 +17,11 @@ from torch.nn import functional
 from transformers import WhisperModel
 
 import voxveil
-from recipes.mapper.network import Stack
 from voxveil.auditing.design import in_turn, make_design
 from voxveil.corpus.load import read_corpus
 from voxveil.corpus.utterance import Utterance
 from voxveil.engine.clips import RATE, open_clips
+from voxveil.learn.stack import Stack
 from voxveil.methods import METHODS, mapper
 from voxveil.metrics.intervals import bootstrap
 from voxveil.metrics.words import word_errors

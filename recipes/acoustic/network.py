@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from recipes.mapper.network import Stack
 from voxveil.dsp.bands import BANDS
 from voxveil.learn.bottleneck import Bottleneck
+from voxveil.learn.stack import Stack
 from voxveil.methods.acoustic import BLOCKS, CONTENT, EMBEDDING, WIDTH
 
 _SPECTRAL, _PROSODY = 2 * (BANDS + 1), 6

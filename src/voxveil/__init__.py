@@ -1,17 +1,16 @@
 """Hide who is speaking, keep what is said, and measure what still leaks."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from voxveil.errors import (
     BrokerError,
+    ClusterError,
     InputError,
     LeakError,
     ModelError,
     OutputError,
     UsageError,
     VoxveilError,
-    needs_extra,
 )
 from voxveil.jobs.arrays import anonymize_array
 from voxveil.jobs.demo import demo
@@ -19,14 +18,18 @@ from voxveil.jobs.files import anonymize
 from voxveil.jobs.models import models
 from voxveil.jobs.pool import pool
 from voxveil.jobs.report import Report
+from voxveil.late import importer
 
 if TYPE_CHECKING:
     from voxveil import activity as activity
+    from voxveil import asr as asr
     from voxveil.auditing.run import audit as audit
     from voxveil.auditing.scoring import score as score
+    from voxveil.page.server import ui as ui
 
 __all__ = [
     "BrokerError",
+    "ClusterError",
     "InputError",
     "LeakError",
     "ModelError",
@@ -41,14 +44,6 @@ __all__ = [
     "pool",
 ]
 
-_LATE = {"audit": "voxveil.auditing.run", "score": "voxveil.auditing.scoring"}
-
-
-def __getattr__(name: str) -> object:
-    """Import the audit only when it is used: it is slow to load, and needs its extra."""
-    if name == "activity":
-        return import_module("voxveil.activity")
-    if name not in _LATE:
-        raise AttributeError(f"module 'voxveil' has no attribute {name!r}")
-    with needs_extra("audit"):
-        return getattr(import_module(_LATE[name]), name)
+_LATE = {"activity": "activity", "asr": "asr", "audit": "auditing.run", "score": "auditing.scoring"}
+_LATE |= {"ui": "page.server"}
+__getattr__ = importer(__name__, _LATE, extra="audit")

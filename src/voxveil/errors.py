@@ -1,5 +1,6 @@
 """The exceptions that voxveil raises on purpose. Each message is one line, fit to show a user."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -18,6 +19,18 @@ class InputError(VoxveilError):
 
 class OutputError(VoxveilError):
     """A file cannot be written."""
+
+
+class DiskFullError(OutputError):
+    """There is no room for a file."""
+
+
+class LanguageError(InputError):
+    """The speech is in a language that cannot be handled."""
+
+
+class ClusterError(VoxveilError):
+    """A Dask cluster cannot do the work."""
 
 
 class BrokerError(VoxveilError):
@@ -39,6 +52,18 @@ def usable_paths() -> Iterator[None]:
         yield
     except OSError as error:
         raise UsageError(f"{error.filename}: cannot be used ({error.strerror})") from error
+
+
+@contextmanager
+def writing(path: object) -> Iterator[None]:
+    """Name a file that cannot be written."""
+    try:
+        yield
+    except OSError as error:
+        message = f"{path}: cannot be written ({error.strerror})"
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise DiskFullError(f"{message}; make room, and repeat the command") from error
+        raise OutputError(message) from error
 
 
 @contextmanager

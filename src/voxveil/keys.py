@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from voxveil.errors import UsageError
 
@@ -56,3 +57,15 @@ class Key:
             file.write(b"%s %d %s\n" % (MARK, _VERSION, self.secret.hex().encode()))
             file.flush()
             os.fsync(file.fileno())
+
+
+def secret_uniforms(shape: tuple[int, ...]) -> NDArray[np.float64]:
+    """Draw from between 0 and 1, both excluded, with no generator that can be guessed."""
+    words = np.frombuffer(os.urandom(8 * int(np.prod(shape))), np.uint64).reshape(shape)
+    return ((words >> np.uint64(12)) + 0.5) / 2**52
+
+
+def secret_gaussians(shape: tuple[int, ...]) -> NDArray[np.float32]:
+    """Draw unit Gaussians from `secret_uniforms`, by Box and Muller's transform."""
+    radius, angle = secret_uniforms((2, *shape))
+    return np.asarray(np.sqrt(-2 * np.log(radius)) * np.cos(2 * np.pi * angle), np.float32)

@@ -22,10 +22,10 @@ from typer.testing import CliRunner
 from tests.activity.sounds import KINDS, sound
 from tests.helpers import DATA, RATE, needs_data, save
 from voxveil import InputError, ModelError, OutputError, UsageError, activity
-from voxveil.activity import model as model_module
 from voxveil.activity.deploy import live, messages
 from voxveil.activity.features import energies, file_windows, logarithm, windows
 from voxveil.cli import app
+from voxveil.keys import secret_gaussians
 
 STORED = Path(__file__).with_name("stored")
 
@@ -63,7 +63,7 @@ def test_blocks_do_not_matter(model, cuts, rate):
 
 
 def test_the_noise_is_gaussian_and_follows_no_seed(model):
-    assert stats.kstest(model_module._secret_noise((50_000,)), "norm").statistic < 0.015
+    assert stats.kstest(secret_gaussians((50_000,)), "norm").statistic < 0.015
     logs = logs_of(sound("fan")).repeat(400, 0)
     np.random.seed(0)
     first = model.encode(logs)

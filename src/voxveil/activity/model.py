@@ -10,15 +10,15 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
 
 from voxveil.activity import voice
 from voxveil.activity.features import BANDS, FRAME_RATE
 from voxveil.activity.layers import Weights, convolve, dense
 from voxveil.dsp import Floats
-from voxveil.errors import ModelError, UsageError
-from voxveil.storage import StrPath, atomic
+from voxveil.errors import UsageError
+from voxveil.keys import secret_gaussians
+from voxveil.storage import StrPath
+from voxveil.tensors import Format
 
 Codes = NDArray[np.int8]
 """Sampled and quantized vectors: all that may leave a sensor."""
@@ -28,8 +28,7 @@ LOG_VARIANCES = (-12.0, 6.0)
 WINDOWS = (5, 10)
 """The seconds that a vector may cover."""
 
-_FORMAT, _VERSION = "voxveil-activity", 1
-_LARGEST = 20_000_000  # Bytes.
+_FORMAT = Format("voxveil-activity", 1, "an activity model")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,31 +47,18 @@ class Model:
                 f"{f'{path}: no such model' if path else 'no --model was given'}; make one from "
                 "your recordings with: voxveil activity train FOLDER --out MODEL"
             )
-        try:
-            if not Path(path).is_file() or Path(path).stat().st_size > _LARGEST:
-                raise ValueError
-            with safe_open(path, "numpy") as file:
-                notes = json.loads(file.metadata()[_FORMAT])
-                if notes["version"] > _VERSION:
-                    raise ModelError(f"{path}: is from a newer voxveil; upgrade to use it")
-                weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        with _FORMAT.read(Path(path)) as (notes, weights):
             model = cls(tuple(notes["labels"]), notes["seconds"], weights)
             if model.identity.hex() != notes["identity"] or model.seconds not in WINDOWS:
                 raise ValueError
             silence = np.zeros((1, model.seconds * FRAME_RATE + 1, BANDS), np.float32)
             model.probabilities(model.encode(silence)).reshape(len(model.labels))
-        except OSError as error:
-            raise ModelError(f"{path}: cannot be read ({error.strerror or error})") from error
-        except (SafetensorError, LookupError, TypeError, ValueError) as error:
-            raise ModelError(f"{path}: is damaged, or is not an activity model") from error
         return model
 
     def save(self, path: Path, *, replace: bool) -> None:
         """Write the model file."""
-        notes = {"version": _VERSION, "labels": self.labels, "seconds": self.seconds}
-        notes["identity"] = self.identity.hex()
-        with atomic(path, replace=replace) as temporary:
-            temporary.write_bytes(save(self.weights, {_FORMAT: json.dumps(notes)}))
+        notes = {"labels": self.labels, "seconds": self.seconds, "identity": self.identity.hex()}
+        _FORMAT.write(path, notes, self.weights, replace=replace)
 
     @cached_property
     def identity(self) -> bytes:
@@ -90,7 +76,7 @@ class Model:
     def encode(self, logs: Floats) -> Codes:
         """Turn (windows, frames, bands) into vectors, with noise from the operating system."""
         mean, deviation = self.describe(logs)
-        return self.quantize(mean + deviation * _secret_noise(mean.shape))
+        return self.quantize(mean + deviation * secret_gaussians(mean.shape))
 
     def describe(self, logs: Floats) -> tuple[Floats, Floats]:
         """Return the mean and the deviation of each window's vector. These must stay private.
@@ -128,10 +114,3 @@ class Model:
         logits = self.logits(codes * self.weights["step"])
         odds = np.exp(logits - logits.max(1, keepdims=True))
         return np.asarray(odds / odds.sum(1, keepdims=True))
-
-
-def _secret_noise(shape: tuple[int, ...]) -> Floats:
-    """Draw unit Gaussians by Box and Muller's transform, with no generator that can be guessed."""
-    words = np.frombuffer(os.urandom(8 * int(np.prod(shape))), np.uint32).reshape(2, *shape)
-    radius, angle = (words + 0.5) / 2**32
-    return np.asarray(np.sqrt(-2 * np.log(radius)) * np.cos(2 * np.pi * angle), np.float32)

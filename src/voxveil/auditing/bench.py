@@ -1,12 +1,9 @@
 """Run the attackers on a release, on all cores and through the cache."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
-
-from threadpoolctl import threadpool_limits
 
 from voxveil.auditing import attackers
 from voxveil.auditing.attackers import Observed
@@ -15,10 +12,8 @@ from voxveil.auditing.observe import observe
 from voxveil.auditing.protectors import Material, Release, Speech
 from voxveil.cache import Arrays, cached, code_digest, digest
 from voxveil.engine.clips import Clip
+from voxveil.engine.threads import Progress, each
 from voxveil.pretrained.verifier import Verifier
-
-Progress = Callable[[str, float], None]
-"""Is told the step's name and the share of it that is done."""
 
 _AVERAGES = (3, 6)
 _Result = TypeVar("_Result")
@@ -38,12 +33,7 @@ class Bench:
         self, step: str, work: Callable[[Clip], _Result], clips: Sequence[Clip]
     ) -> list[_Result]:
         """Do the work for each clip."""
-        results: list[_Result] = []
-        with threadpool_limits(1), ThreadPoolExecutor(self.jobs) as pool:
-            for result in pool.map(work, clips):
-                results.append(result)
-                self.progress(step, len(results) / len(clips))
-        return results
+        return each(work, clips, partial(self.progress, step), self.jobs)
 
     def observed(self, speech: Speech, step: str = "Listening") -> Observed:
         """Measure each clip."""

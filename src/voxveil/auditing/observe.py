@@ -16,7 +16,7 @@ Observation = Arrays
 
 FRAMES, EMBEDDING, RHYTHM = "frames", "embedding", "rhythm"
 
-_PERCENTILES = (10, 25, 50, 75, 90)
+PERCENTILES = (10, 25, 50, 75, 90)
 
 
 def observe(clip: Clip, verifier: Verifier | None) -> Observation:
@@ -48,7 +48,7 @@ def _measure(audio: Floats, verifier: Verifier | None) -> Observation:
 
 def _spectrum(bands: Floats, active: NDArray[np.bool_]) -> Floats:
     changes = np.diff(bands, axis=0, prepend=bands[:1])[active]
-    percentiles = np.percentile(bands, _PERCENTILES, axis=0).ravel()
+    percentiles = np.percentile(bands, PERCENTILES, axis=0).ravel()
     return np.concatenate([bands[active].std(0), changes.std(0), percentiles])
 
 
@@ -84,4 +84,4 @@ def _rhythm(level: Floats, active: NDArray[np.bool_]) -> Floats:
 
 
 def _percentiles(values: Floats) -> Floats:
-    return np.percentile(values if values.size else [0], _PERCENTILES).astype(np.float32)
+    return np.percentile(values if values.size else [0], PERCENTILES).astype(np.float32)

@@ -134,7 +134,7 @@ class MethodProtector:
     def _convert(self, utterance: Utterance, clip: Clip, casting: Casting) -> Arrays:
         source = Source(lambda: [clip.load()[:, None]], RATE, 1)
         with Engine(find_method(self.name), 1) as engine:
-            (blocks,), _ = engine.convert([source], casting, utterance.speaker)
+            (blocks,), _ = engine.convert([source], casting.cast(utterance.speaker))
             try:
                 audio = np.concatenate(list(blocks))[:, 0]
             except LeakError as error:

@@ -4,10 +4,9 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from importlib.metadata import version
-from os import PathLike
 from pathlib import Path
 
-from voxveil.auditing.bench import Bench, Progress
+from voxveil.auditing.bench import Bench
 from voxveil.auditing.design import Design, make_design
 from voxveil.auditing.examine import examine
 from voxveil.auditing.protectors import (
@@ -24,12 +23,12 @@ from voxveil.auditing.report import check_folder, write_report
 from voxveil.auditing.result import Audit
 from voxveil.auditing.tasks import Tasks
 from voxveil.corpus.load import read_corpus
-from voxveil.engine.runner import cores
 from voxveil.engine.strategy import Strategy
+from voxveil.engine.threads import Progress, cores
 from voxveil.errors import InputError, ModelError, UsageError, needs_extra, usable_paths
 from voxveil.methods import find_method
 from voxveil.pretrained import verifier as verifiers
-from voxveil.storage import StrPath
+from voxveil.storage import StrPath, as_paths
 
 TRAINING_MINUTES, _QUICK_MINUTES = 90, 12
 _OVERLAP = 0.5  # Seconds that neighbouring segments may share.
@@ -71,7 +70,7 @@ def audit(
             version(package)
     chosen = None if strategy is None else Strategy.named(strategy)
     minutes = _QUICK_MINUTES if quick else TRAINING_MINUTES
-    others, hidden = _paths(train), _paths(train_anonymized)
+    others, hidden = as_paths(train), as_paths(train_anonymized)
     protectors: list[Protector] = []
     if anonymized is not None:
         if chosen is Strategy.PERM and enrol_anonymized is None:
@@ -125,11 +124,6 @@ def gather(original: Path, train: Sequence[Path], minutes: float) -> Material:
     material = Material(design, *lists, others, in_pieces(others) if others else None)
     _check_apart(material)
     return material
-
-
-def _paths(paths: StrPath | Sequence[StrPath]) -> list[Path]:
-    listed = [paths] if isinstance(paths, str | PathLike) else paths
-    return list(dict.fromkeys(map(Path, listed)))
 
 
 def _check_apart(material: Material) -> None:

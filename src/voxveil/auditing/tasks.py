@@ -1,6 +1,6 @@
 """What is still useful in the released speech: words, pitch and quality."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from threading import Lock
 from typing import Any
@@ -12,6 +12,7 @@ from voxveil.auditing.design import in_turn
 from voxveil.auditing.protectors import Speech
 from voxveil.auditing.result import Pair
 from voxveil.cache import cached, code_digest, digest
+from voxveil.corpus.utterance import Utterance
 from voxveil.dsp import Floats
 from voxveil.dsp.pitch import pitch
 from voxveil.engine.clips import LONGEST, RATE, Clip
@@ -50,18 +51,13 @@ class Tasks:
         step = f"Reading with {self.recognizer}, {self._language}"
         before, after = self._judge(step, self._reader, released, self._read)
         utterances = [self._original.utterances[index] for index in self._read]
-        said = [u.text for u in utterances] if self._transcribed else list(map(str, before))
-        count = partial(word_errors, language=self._language)
-        clear, hidden = (list(map(count, said, map(str, heard))) for heard in (before, after))
-        words, errors = np.array([(result.words, result.errors) for result in hidden]).T
-        if not words.any():
-            return None
-        interval = bootstrap(
-            lambda weights: float(weights @ errors / max(weights @ words, 1)),
-            [utterance.speaker for utterance in utterances],
+        return compare_words(
+            utterances,
+            list(map(str, before)),
+            list(map(str, after)),
+            transcribed=self._transcribed,
+            language=self._language,
         )
-        original = sum(result.errors for result in clear) / words.sum()
-        return Pair(float(original), float(errors.sum() / words.sum()), interval)
 
     def quality(self, released: Speech) -> Pair:
         """Return the mean DNSMOS."""
@@ -103,3 +99,26 @@ class Tasks:
 
         sides = ([side.clips[index] for index in chosen] for side in (self._original, released))
         return [self._bench.map(step, result, clips) for clips in sides]
+
+
+def compare_words(
+    utterances: Sequence[Utterance],
+    before: Sequence[str],
+    after: Sequence[str],
+    *,
+    transcribed: bool,
+    language: str,
+) -> Pair | None:
+    """Score two readings against the transcripts, or else the first. None if there are no words."""
+    said = [u.text for u in utterances] if transcribed else before
+    count = partial(word_errors, language=language)
+    clear, hidden = (list(map(count, said, heard)) for heard in (before, after))
+    words, errors = np.array([(result.words, result.errors) for result in hidden]).T
+    if not words.any():
+        return None
+    interval = bootstrap(
+        lambda weights: float(weights @ errors / max(weights @ words, 1)),
+        [utterance.speaker for utterance in utterances],
+    )
+    original = sum(result.errors for result in clear) / words.sum()
+    return Pair(float(original), float(errors.sum() / words.sum()), interval)

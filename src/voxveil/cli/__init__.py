@@ -6,12 +6,21 @@ from typing import Annotated
 
 import typer
 
-from voxveil.cli import activity, anonymize, audit, demo, models, pool, score
+from voxveil.cli import activity, anonymize, asr, audit, demo, models, pool, score, ui
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (anonymize.anonymize, audit.audit, score.score, pool.pool, demo.demo, models.models):
+for command in (
+    anonymize.anonymize,
+    ui.ui,
+    audit.audit,
+    score.score,
+    pool.pool,
+    demo.demo,
+    models.models,
+):
     app.command()(command)
 app.add_typer(activity.app, name="activity")
+app.add_typer(asr.app, name="asr")
 
 
 def _show_version(asked: bool) -> None:

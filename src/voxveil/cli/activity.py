@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 import voxveil
-from voxveil.cli.console import AsJson, explained, print_json, progress, say, table
+from voxveil.cli.console import AsJson, Force, explained, print_json, progress, say, table
 from voxveil.errors import UsageError
 
 if TYPE_CHECKING:
@@ -25,7 +25,6 @@ Speech = Annotated[
     list[Path] | None, Option(help="Other speech for the encoder to train on. Can be repeated.")
 ]
 Authority = Annotated[Path | None, Option(help="The certificate that signed the broker's.")]
-Force = Annotated[bool, Option("--force", help="Replace an existing output.")]
 
 _BROKER = "mqtts://USER@HOST:PORT or mqtt://...; the password is in VOXVEIL_MQTT_PASSWORD."
 _log = partial(say, aside=True)

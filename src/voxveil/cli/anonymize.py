@@ -8,15 +8,20 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from voxveil.cli.console import AsJson, explained, print_json, progress, say
+from voxveil.cli.console import AsJson, Force, Jobs, explained, print_json, progress, say
 from voxveil.engine.strategy import Strategy
 from voxveil.jobs import files
 from voxveil.jobs.report import Report
 from voxveil.methods import BROKEN
+from voxveil.redact.request import KINDS
 
 _METHODS = (
     f"neural, in which our audit can link speakers from several utterances; or a baseline that it "
     f"breaks: {', '.join(BROKEN)}. Options follow a colon, as in vtln:classes=16,pool=FILE."
+)
+_people, _secrets, _corpus = (
+    partial(Option, rich_help_panel=panel)
+    for panel in ("Several speakers", "Spoken secrets", "A corpus")
 )
 
 
@@ -25,18 +30,69 @@ def anonymize(
     target: Annotated[Path, Argument(metavar="OUT", help="The file or folder to write.")],
     method: Annotated[str, Option(help=_METHODS)] = "neural",
     strategy: Annotated[
-        Strategy, Option(help="One voice for all (const), a speaker (perm) or a file (rand).")
-    ] = Strategy.RAND,
+        Strategy | None,
+        Option(
+            help="One voice for all (const), a speaker (perm) or a file (rand).",
+            show_default="rand",
+        ),
+    ] = None,
     key: Annotated[
         Path | None,
         Option(help="A secret file that keeps perm's and const's voices. Created if missing."),
+    ] = None,
+    speakers: Annotated[
+        str | None,
+        _people(
+            metavar="TURNS|channels|N",
+            help="A voice for each person: from RTTM, TextGrid, ELAN or CSV, a folder of those, "
+            "the channels, or a count.",
+        ),
+    ] = None,
+    speaker_table: Annotated[
+        Path | None,
+        _people(help="A CSV of who is behind each label. With --key, they keep their voices."),
+    ] = None,
+    verifier: Annotated[
+        str | None, _people(help="A speaker verifier in ONNX, to find a count's turns better.")
+    ] = None,
+    mute: Annotated[
+        str | None,
+        _secrets(
+            metavar="SPANS",
+            help="CSV, Audacity labels, TextGrid, ELAN, SRT, a folder of those, "
+            "or times as in 1:23-1:25,2:00-2:04.",
+        ),
+    ] = None,
+    redact: Annotated[
+        list[str] | None,
+        _secrets(metavar="KINDS", help=f"Find and mute, in English: {','.join(KINDS)} or all."),
+    ] = None,
+    words: Annotated[
+        Path | None, _secrets(help="A file of further words to find and mute.")
+    ] = None,
+    language: Annotated[
+        str | None, _secrets(help="en, if English speech is refused as foreign.")
+    ] = None,
+    review: Annotated[
+        Path | None, _secrets(help="Write the spans to this CSV, to correct for --mute.")
+    ] = None,
+    fill: Annotated[str, _secrets(help="What replaces a span: silence or tone.")] = "silence",
+    rename: Annotated[
+        bool, _corpus("--rename", help="Give files, folders and speakers neutral names.")
+    ] = False,
+    private: Annotated[
+        Path | None,
+        _corpus(help="The folder for the manifest and the old names.", show_default="OUT.private"),
+    ] = None,
+    scheduler: Annotated[
+        str | None, _corpus(metavar="ADDRESS", help="Let this Dask scheduler's workers convert.")
     ] = None,
     keep: Annotated[
         list[str] | None,
         Option(metavar="picture,lists", help="Copy a video's picture or a folder's transcripts."),
     ] = None,
-    force: Annotated[bool, Option("--force", help="Replace outputs that exist.")] = False,
-    jobs: Annotated[int | None, Option(help="How many cores to use.", show_default="all")] = None,
+    force: Force = False,
+    jobs: Jobs = None,
     as_json: AsJson = False,
 ) -> None:
     """Write the same words with the same timing in another voice."""
@@ -47,6 +103,18 @@ def anonymize(
             method=method,
             strategy=strategy,
             key=key,
+            speakers=speakers,
+            speaker_table=speaker_table,
+            verifier=verifier,
+            mute=mute,
+            redact=redact or (),
+            words=words,
+            language=language,
+            review=review,
+            fill=fill,
+            rename=rename,
+            private=private,
+            scheduler=scheduler,
             keep=keep or (),
             force=force,
             jobs=jobs,
@@ -70,7 +138,12 @@ def show(report: Report, target: Path, as_json: bool) -> None:
         count, failures = len(report.converted), len(report.failed)
         minutes, seconds = divmod(round(sum(done.seconds for done in report.converted)), 60)
         written = f"{count} recording{'s' * (count != 1)} ({minutes} min {seconds} s)"
-        say(f"Wrote {written} to {target}{f'; {failures} failed' * (failures > 0)}.")
+        place = target if report.private else report.converted[0].target
+        say(f"Wrote {written} to {place}{f'; {failures} failed' * (failures > 0)}.")
+        if resumed := sum(done.resumed for done in report.converted):
+            say(f"Of these, an earlier run had finished {resumed}.")
+        if muted := [end - start for done in report.converted for start, end in done.muted]:
+            say(f"Muted {len(muted)} span{'s' * (len(muted) != 1)} ({sum(muted):.1f} s).")
         for note in report.notes:
             say(note)
     if report.failed:

@@ -12,6 +12,8 @@ import typer
 from voxveil.errors import UsageError, VoxveilError
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace outputs that exist.")]
+Jobs = Annotated[int | None, typer.Option(help="How many cores to use.", show_default="all")]
 
 _LOG_EVERY = 10  # Seconds between lines of progress where there is no terminal.
 

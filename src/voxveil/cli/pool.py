@@ -8,14 +8,14 @@ from typing import Annotated
 from typer import Argument, Option
 
 import voxveil
-from voxveil.cli.console import AsJson, explained, print_json, progress, say
+from voxveil.cli.console import AsJson, Force, explained, print_json, progress, say
 
 
 def pool(
     corpus: Annotated[list[Path], Argument(help="Folders of speakers, CSV or Kaldi directories.")],
     out: Annotated[Path, Argument(help="The file to write.")],
     group: Annotated[int, Option(help="How many speakers are averaged into a voice.")] = 4,
-    force: Annotated[bool, Option("--force", help="Replace an existing output.")] = False,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Build target voices for the baseline methods from your own speakers."""

@@ -1,5 +1,6 @@
 """Plain folders of recordings."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,39 +10,46 @@ from voxveil.corpus.utterance import Corpus, Utterance, parse_sex
 from voxveil.errors import InputError
 from voxveil.media.formats import FORMATS, READ_ONLY
 from voxveil.media.read import NotAudioError, probe
+from voxveil.storage import identity
 
 LISTS = frozenset(
-    {".csv", ".ctm", ".lab", ".rttm", ".srt", ".stm", ".textgrid", ".tsv", ".txt", ".vtt"}
+    {".csv", ".ctm", ".eaf", ".lab", ".rttm", ".srt", ".stm", ".textgrid", ".tsv", ".txt", ".vtt"}
 )
 """The endings of transcripts and speaker lists."""
 
 
-def walk(folder: Path, _above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Yield the files in order, following links.
+def walk(folder: Path, *, without: Path | None = None) -> Iterator[Path]:
+    """Yield the files in order, following links, and leave out the subfolder `without`.
 
     A folder that is hidden, unreadable or inside itself is yielded in place of its content.
     """
-    above = _above | {folder.resolve()}
+    return _walk(folder, frozenset(), without and identity(without))
+
+
+def _walk(folder: Path, above: frozenset[object], without: object) -> Iterator[Path]:
+    above |= {identity(folder)}
     try:
-        entries = sorted(folder.iterdir())
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     except OSError:
         yield folder
         return
     for entry in entries:
-        if entry.is_dir() and not entry.name.startswith(".") and entry.resolve() not in above:
-            yield from walk(entry, above)
-        else:
-            yield entry
+        path = folder / entry.name
+        is_folder = os.path.isdir(path) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
+        if not is_folder or entry.name.startswith(".") or identity(path) in above:
+            yield path
+        elif identity(path) != without:
+            yield from _walk(path, above, without)
 
 
-def speaker_of(relative: Path) -> str | None:
+def speaker_of(relative: str) -> str | None:
     """Name a file's speaker after the subfolder that it is in."""
-    return relative.parts[0] if len(relative.parts) > 1 else None
+    return relative.partition("/")[0] if "/" in relative else None
 
 
 def recordings(folder: Path) -> list[Path]:
     """Return the files that are recordings, or are named like one."""
-    return [path for path in walk(folder) if _is_recording(path)]
+    return [path for path in walk(folder) if is_recording(path)]
 
 
 def read_corpus(root: Path) -> Corpus:
@@ -52,7 +60,7 @@ def read_corpus(root: Path) -> Corpus:
         texts |= kaldi.read_table(transcript, empty=True)
     for path in recordings(root):
         relative = path.relative_to(root)
-        if (speaker := speaker_of(relative)) is None:
+        if (speaker := speaker_of(relative.as_posix())) is None:
             raise InputError(f"{path}: has no speaker; put it in a subfolder for its speaker")
         name, beside = relative.with_suffix("").as_posix(), path.with_suffix(".txt")
         text = " ".join(read_text(beside).split()) if beside.exists() else texts.get(path.stem, "")
@@ -63,11 +71,13 @@ def read_corpus(root: Path) -> Corpus:
     return Corpus(root, tuple(utterances))
 
 
-def _is_recording(path: Path) -> bool:
-    if path.name.startswith(".") or path.suffix.lower() in LISTS:
+def is_recording(path: Path) -> bool:
+    """Tell whether a file is a recording, or is named like one."""
+    ending = path.suffix.lower()
+    if path.name.startswith(".") or ending in LISTS:
         return False
     try:
-        return path.suffix.lower() in FORMATS.keys() | READ_ONLY or bool(probe(path))
+        return ending in FORMATS or ending in READ_ONLY or bool(probe(path))
     except NotAudioError:
         return False
 

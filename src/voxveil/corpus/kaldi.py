@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from voxveil.corpus.text import parse_number, parse_span, read_text
@@ -18,6 +18,10 @@ LISTS = frozenset(
     | {"utt2dur", "utt2emo", "utt2spk"}
 )
 """The files that describe the speech. Others, such as feats.scp, may lead to the voice."""
+
+# What the first columns of each list name, if that is not one recording or utterance.
+_COLUMNS = {"segments": ["id", "id"], "spk2gender": ["speaker"], "spk2utt": ["speaker"]}
+_COLUMNS |= {"trials": ["speaker", "id"], "utt2spk": ["id", "speaker"]}
 
 # How Kaldi's own recipes list FLAC files. We read the file, and do not run the command.
 _FLAC = re.compile(r"(?:\S*/)?flac(?:\s+-[cds]+)+\s+([^|;&<>`$]+?)\s*\|")
@@ -146,3 +150,15 @@ def read_speakers(directory: Path) -> dict[str, set[str]]:
 def format_table(table: Mapping[str, str]) -> bytes:
     """Return the content of a list, sorted as Kaldi needs it."""
     return "".join(f"{name} {table[name]}\n" for name in sorted(table)).encode()
+
+
+def rewrite(path: Path, rename: Callable[[str, str], str]) -> bytes:
+    """Return a list with each `speaker` and each other `id` renamed, and sorted again."""
+    kinds, lines = _COLUMNS.get(path.name, ["id"]), []
+    for *names, rest in read_rows(path, len(kinds) + 1, least=len(kinds)):
+        if path.name == "spk2utt":
+            rest = " ".join(sorted(rename("id", name) for name in rest.split()))
+        elif rest and path.name in ("enrolls", "utt2spk"):
+            raise InputError(f"{path}: has more than {len(kinds)} fields after {names[0]}")
+        lines.append(" ".join([*map(rename, kinds, names), rest]).strip() + "\n")
+    return "".join(sorted(lines)).encode()

@@ -1,8 +1,9 @@
-"""CSV tables as people save them, and the one with a row for each utterance."""
+"""CSV tables, read as people save them and written, and the one with a row for each utterance."""
 
 import csv
 import io
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from voxveil.corpus.text import parse_span, read_text
@@ -21,6 +22,11 @@ _SYNONYMS = {
     "start": "start",
     "end": "end",
 }
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
+
+
+class NoHeaderError(InputError):
+    """No row names the columns that are needed."""
 
 
 def read_corpus(path: Path) -> Corpus:
@@ -62,11 +68,11 @@ def read_rows(
         except csv.Error as error:
             raise InputError(f"{path}: is not a table ({error})") from error
         for first, header in enumerate(rows, start=1):
-            columns = [known.get("_".join(cell.lower().split()), "") for cell in header]
+            columns = [known.get("_".join(re.findall(r"\w+", cell.lower())), "") for cell in header]
             if set(needed) <= set(columns):
                 below = list(enumerate(rows[first:], start=first + 1))
                 return _records(path, columns, below, needed)
-    raise InputError(f"{path}: has no header with the columns {' and '.join(needed)}")
+    raise NoHeaderError(f"{path}: has no header with the columns {' and '.join(needed)}")
 
 
 def _records(
@@ -77,7 +83,7 @@ def _records(
             raise InputError(f"{path}: has two columns that could be {column}")
     records = []
     for number, row in rows:
-        cells = [cell.strip() for cell in row]
+        cells = [cell.removeprefix("'") if _FORMULA.match(cell) else cell.strip() for cell in row]
         if any(cells[len(columns) :]):
             raise InputError(f"{path}: row {number} has more cells than the header")
         if any(cells):
@@ -85,3 +91,15 @@ def _records(
             if not all(map(records[-1].get, needed)):
                 raise InputError(f"{path}: row {number} needs a {' and a '.join(needed)}")
     return records
+
+
+def as_text(cell: str) -> str:
+    """Keep a spreadsheet from running a cell as a formula. `read_rows` undoes this."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def format_rows(rows: Iterable[Sequence[str]]) -> bytes:
+    """Return a CSV file that spreadsheets open as UTF-8 text."""
+    content = io.StringIO()
+    csv.writer(content).writerows(map(as_text, row) for row in rows)
+    return content.getvalue().encode("utf-8-sig", "backslashreplace")

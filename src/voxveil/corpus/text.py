@@ -1,18 +1,25 @@
 """Text files and the numbers in them."""
 
+import io
+import json
 import math
 from pathlib import Path
 
 from voxveil.errors import InputError
 
+_LARGEST = 1_000_000_000  # Bytes.
+
 
 def read_text(path: Path) -> str:
-    """Return a UTF-8 file's content."""
+    """Return the content of a file in UTF-8, or in UTF-16 as Praat and Excel write it."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        if path.stat().st_size > _LARGEST:
+            raise InputError(f"{path}: is past the limit of {_LARGEST} bytes for a text file")
+        content = path.read_bytes()
+        return io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content)).read()
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from error
-    except UnicodeDecodeError as error:
+    except UnicodeError as error:
         raise InputError(f"{path}: is not UTF-8 text; save it as UTF-8") from error
 
 

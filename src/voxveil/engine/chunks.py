@@ -18,18 +18,27 @@ _STEP, _STEPS_IN_PAUSE = 0.01, 20
 
 @dataclass(frozen=True)
 class Chunk:
-    """Samples as (frames, channels). The first `before` and the last `after` are only context."""
+    """Samples as (frames, channels), from frame `start` of their stream.
+
+    The first `before` and the last `after` are only context.
+    """
 
     audio: Floats
+    start: int
     before: int
     after: int
+
+    @property
+    def own(self) -> Floats:
+        """The samples without the context."""
+        return self.audio[self.before : len(self.audio) - self.after]
 
 
 def split(blocks: Iterable[Floats], rate: int) -> Iterator[Chunk]:
     """Yield overlapping chunks. Where they are cut does not depend on the sizes of the blocks."""
     context = round(_CONTEXT * rate)
     held: list[Floats] = []
-    size = before = 0
+    size = start = before = 0
     for block in blocks:
         held.append(block)
         size += len(block)
@@ -37,11 +46,12 @@ def split(blocks: Iterable[Floats], rate: int) -> Iterator[Chunk]:
             audio = np.concatenate(held) if len(held) > 1 else held[0]
             earliest = before + _SHORTEST * rate
             cut = earliest + _quietest(audio[earliest : before + _LONGEST * rate], rate)
-            yield Chunk(audio[: cut + context], before, context)
+            yield Chunk(audio[: cut + context], start, before, context)
+            start += cut - context
             held, before = [audio[cut - context :]], context
             size = len(held[0])
     if size:
-        yield Chunk(np.concatenate(held), before, 0)
+        yield Chunk(np.concatenate(held), start, before, 0)
 
 
 def join(chunks: Iterable[Chunk], rate: int) -> Iterator[Floats]:
@@ -50,7 +60,7 @@ def join(chunks: Iterable[Chunk], rate: int) -> Iterator[Floats]:
     overhang = np.zeros((0, 1), np.float32)
     for chunk in chunks:
         end = len(chunk.audio) - chunk.after
-        block = chunk.audio[chunk.before : end].copy()
+        block = chunk.own.copy()
         if chunk.before:
             block[: len(rise)] = overhang + rise * (block[: len(rise)] - overhang)
         overhang = chunk.audio[end : end + len(rise)]

@@ -48,6 +48,12 @@ def find_scenes(tracks: Sequence[tuple[Iterable[Floats], int, int]]) -> list[int
     return [int(scene) for scene in np.unique(scenes, return_inverse=True)[1]]
 
 
+def separate(audio: Floats, rate: int) -> list[Floats]:
+    """Return one signal for each scene in some seconds of (frames, channels)."""
+    scenes = np.array(find_scenes([([audio], rate, audio.shape[1])]))
+    return [mix(audio[:, scenes == scene], rate)[0] for scene in np.unique(scenes)]
+
+
 def mix(audio: Floats, rate: int) -> tuple[Floats, Floats]:
     """Return one signal for a scene's channels, and each channel's level relative to it.
 

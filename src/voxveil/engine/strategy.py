@@ -1,9 +1,10 @@
 """Who gets which pseudo-voice."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 from unicodedata import normalize
 
 from voxveil.errors import UsageError
@@ -28,6 +29,18 @@ class Strategy(StrEnum):
 
 
 @dataclass(frozen=True)
+class Cast:
+    """All that decides one recording's voices. Nothing in it leads back to the user's key.
+
+    `people` gives labels their voices. Other voices come from `key`, only one of them if `single`.
+    """
+
+    key: Key
+    single: bool = False
+    people: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Casting:
     """A strategy, and the key from which its voices come."""
 
@@ -38,6 +51,10 @@ class Casting:
     def open(cls, strategy: Strategy, key_file: Path | None) -> Self:
         """Use the key file, or else a key that lasts as long as this object."""
         return cls(strategy, Key() if key_file is None else Key.open(key_file))
+
+    def cast(self, speaker: str | None) -> Cast:
+        """Return the cast of a recording without turns."""
+        return Cast(self.key_for(speaker), self.strategy is Strategy.CONST)
 
     def key_for(self, speaker: str | None) -> Key:
         """Return the key that decides one recording's voices."""

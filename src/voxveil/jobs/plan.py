@@ -1,27 +1,40 @@
-"""Decide what goes where, and refuse a job that could destroy something, before any work."""
+"""Decide what goes where."""
 
 import os
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from voxveil import keys
 from voxveil.corpus import folder, kaldi
 from voxveil.errors import InputError, UsageError, usable_paths
 from voxveil.jobs.report import Failed, Skipped
-from voxveil.media.formats import FORMATS, READ_ONLY
-from voxveil.media.read import NotAudioError, probe
+from voxveil.media.formats import FORMATS
+from voxveil.media.read import probe
+from voxveil.storage import identity, real
 
 _LIST = "transcripts and lists are copied only with --keep lists"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Task:
-    """One recording to convert."""
+    """One recording to convert. `name` is its path within the input, or its Kaldi id."""
 
     source: Path
     target: Path
+    name: str
     speaker: str | None = None
+
+    @cached_property
+    def state(self) -> tuple[int, int]:
+        """The source's size and the time of its last change."""
+        try:
+            status = self.source.stat()
+        except OSError:
+            return 0, 0
+        return status.st_size, status.st_mtime_ns
 
 
 @dataclass
@@ -36,63 +49,40 @@ class Plan:
 
 
 @usable_paths()
-def make_plan(source: Path, target: Path, *, lists: bool, picture: bool, speakers: bool) -> Plan:
-    """Plan a file, a folder or a Kaldi directory. With `speakers`, each task must have one."""
+def make_plan(
+    source: Path,
+    target: Path,
+    *,
+    lists: bool,
+    picture: bool,
+    speakers: Literal["needed", "wanted", ""],
+    resumed: bool,
+) -> Plan:
+    """Plan a file, a folder or a Kaldi directory.
+
+    `speakers` says whether tasks get theirs. If `resumed`, the target is known to be an output.
+    """
     if not source.exists():
         raise UsageError(f"{source}: no such file or folder")
     if not source.is_dir():
-        plan = Plan([Task(source, _file_target(source, target, picture))])
+        plan = Plan([Task(source, _file_target(source, target, picture), source.name)])
     else:
-        _check_folders(source, target)
+        _check_folders(source, target, resumed)
         is_kaldi = (source / kaldi.INDEX).exists()
         plan = (
-            _kaldi(source, target, lists, speakers)
+            _kaldi(source, target, lists, bool(speakers))
             if is_kaldi
             else _folder(source, target, lists, picture)
         )
         if not plan.tasks and not plan.failed:
             raise InputError(f"{source}: holds no recordings")
-    for task in plan.tasks if speakers else []:
+    for task in plan.tasks if speakers == "needed" else []:
         if task.speaker is None:
             raise UsageError(
                 f"{task.source}: the strategy perm needs this recording's one speaker; "
                 "give a folder with a subfolder a speaker, or a Kaldi directory with utt2spk"
             )
     return plan
-
-
-def check_targets(plan: Plan, source: Path, target: Path, key: Path | None, force: bool) -> None:
-    """Refuse to write over an input or the key, or to keep the key among the outputs."""
-    pairs = [(task.source, task.target) for task in plan.tasks] + plan.copies
-    if plan.index:
-        pairs.append((source / kaldi.INDEX, plan.index))
-    inputs = [origin for origin, _ in pairs] + [skip.source for skip in plan.skipped]
-    protected = {_identity(path) for path in inputs + [fail.source for fail in plan.failed]}
-    for _, output in pairs:
-        if _identity(output) in protected:
-            raise UsageError(f"{output}: is an input, and is never overwritten")
-        if key and _identity(output) == _identity(key):
-            raise UsageError(f"{key}: is the key, and cannot be an output too")
-    if key and _real(key).is_relative_to(_real(target)):
-        raise UsageError(f"{key}: would be published with the output; keep the key elsewhere")
-    # A Kaldi directory is written whole: its wav.scp could not vouch for files that were there.
-    for _, output in pairs if plan.index and not force else []:
-        if os.path.lexists(output):
-            raise UsageError(f"{output}: exists already; use --force to replace it")
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))
-
-
-def _identity(path: Path) -> object:
-    """Return what all names of one file have in common."""
-    real = _real(path)
-    try:
-        status = real.stat()
-    except OSError:
-        return real
-    return (status.st_dev, status.st_ino) if status.st_ino else real
 
 
 def _file_target(source: Path, target: Path, picture: bool) -> Path:
@@ -112,19 +102,21 @@ def _writable(source: Path, target: Path, picture: bool) -> Path:
     return target.with_name(target.name + (".mkv" if several else ".wav"))
 
 
-def _check_folders(source: Path, target: Path) -> None:
+def _check_folders(source: Path, target: Path, resumed: bool) -> None:
     if not target.exists():
         return
     if not target.is_dir():
         raise UsageError(f"{target}: is a file, but the input is a folder")
-    if _real(target).is_relative_to(_real(source)) and any(target.iterdir()):
+    inside = real(target).is_relative_to(real(source)) and any(target.iterdir())
+    if inside and (not resumed or real(target) == real(source)):
         raise UsageError(f"{target}: is part of the input; choose a new folder, or one outside it")
 
 
 def _folder(source: Path, target: Path, lists: bool, picture: bool) -> Plan:
     plan = Plan()
-    for path in folder.walk(source):
-        relative = path.relative_to(source)
+    prefix = len(str(source / "x")) - 1
+    for path in folder.walk(source, without=target):
+        relative = str(path)[prefix:].replace(os.sep, "/")
         try:
             if reason := _reason_to_skip(path, lists):
                 plan.skipped.append(Skipped(path, reason))
@@ -134,7 +126,7 @@ def _folder(source: Path, target: Path, lists: bool, picture: bool) -> Plan:
                 output = _writable(path, target / relative, picture)
                 if output.name != path.name and path.with_name(output.name).exists():
                     raise InputError(f"{path}: would be written as {output.name}, which is taken")
-                plan.tasks.append(Task(path, output, folder.speaker_of(relative)))
+                plan.tasks.append(Task(path, output, relative, folder.speaker_of(relative)))
         except InputError as error:
             plan.failed.append(Failed(path, str(error)))
     return plan
@@ -147,12 +139,7 @@ def _reason_to_skip(path: Path, lists: bool) -> str | None:
         raise InputError(f"{path}: is a folder that cannot be read, or a link to one above it")
     if path.suffix.lower() in folder.LISTS:
         return _reason_not_to_copy(path, lists)
-    if path.suffix.lower() not in FORMATS.keys() | READ_ONLY:
-        try:
-            probe(path)
-        except NotAudioError:
-            return "not a recording"
-    return None
+    return None if folder.is_recording(path) else "not a recording"
 
 
 def _reason_not_to_copy(path: Path, lists: bool) -> str | None:
@@ -181,14 +168,14 @@ def _kaldi(source: Path, target: Path, lists: bool, speakers: bool) -> Plan:
             who = list(present.get(name, ()))
             output = target / "wav" / f"{name}.wav"
             plan.tasks.append(
-                Task(kaldi.locate(source, entry), output, who[0] if len(who) == 1 else None)
+                Task(kaldi.locate(source, entry), output, name, who[0] if len(who) == 1 else None)
             )
         except InputError as error:
             plan.failed.append(Failed(source / kaldi.INDEX, str(error)))
-    listed = {_real(task.source) for task in plan.tasks} | {_real(source / kaldi.INDEX)}
-    for path in folder.walk(source):
+    listed = {identity(task.source) for task in plan.tasks} | {identity(source / kaldi.INDEX)}
+    for path in folder.walk(source, without=target):
         if path.parent != source or path.name not in kaldi.LISTS or not path.is_file():
-            if _real(path) not in listed:
+            if identity(path) not in listed:
                 plan.skipped.append(Skipped(path, "not in wav.scp"))
         elif reason := _reason_not_to_copy(path, lists):
             plan.skipped.append(Skipped(path, reason))

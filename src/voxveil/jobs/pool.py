@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +13,11 @@ from voxveil.dsp import Floats, vocoder
 from voxveil.dsp.bands import k_means
 from voxveil.dsp.warp import pitch_statistics
 from voxveil.engine.clips import open_clips
-from voxveil.engine.runner import cores
+from voxveil.engine.threads import cores
 from voxveil.errors import InputError, UsageError, usable_paths
 from voxveil.methods import acoustic, vtln
 from voxveil.methods.pool import CLASSES, MOST_VOICES, SEXES, Pool
-from voxveil.storage import StrPath, check_output
+from voxveil.storage import StrPath, as_paths, check_output
 
 _UTTERANCES, _PIECE = 6, 300  # Of a speaker; and the frames for one embedding.
 # Limits on the mean and the deviation of the log pitch, which creak and hum can throw off.
@@ -53,7 +52,7 @@ def pool(
     progress: Callable[[float], None] = lambda share: None,
 ) -> Pooled:
     """Average each `group` speakers of one sex and similar pitch into a voice, and write them."""
-    paths = [Path(path) for path in ([corpus] if isinstance(corpus, str | PathLike) else corpus)]
+    paths = as_paths(corpus)
     if group < 1 or not paths:
         raise UsageError("a pool needs a corpus, and groups of 1 or more speakers")
     with usable_paths():

@@ -6,13 +6,21 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Converted:
-    """A recording that was written."""
+    """A recording that was written: by an earlier run if `resumed`.
+
+    `muted` are spans in seconds, and `turns` those that were found for a count of speakers. The
+    spans are `unreviewed` if a model chose any of them.
+    """
 
     source: Path
     target: Path
     seconds: float
     voices: int
     warnings: tuple[str, ...]
+    muted: tuple[tuple[float, float], ...] = ()
+    turns: tuple[tuple[float, float, str], ...] = ()
+    unreviewed: bool = False
+    resumed: bool = False
 
 
 @dataclass(frozen=True)
@@ -33,10 +41,14 @@ class Skipped:
 
 @dataclass(frozen=True)
 class Report:
-    """The outcome for each file, and `notes` on what the output still gives away."""
+    """The outcome for each file, and `notes` on what the output still gives away.
+
+    `private` is the folder of the manifest.
+    """
 
     converted: tuple[Converted, ...]
     failed: tuple[Failed, ...]
     skipped: tuple[Skipped, ...]
     copied: tuple[Path, ...]
     notes: tuple[str, ...]
+    private: Path | None = None

@@ -1,4 +1,4 @@
-"""The variational bottleneck (Nelus et al. 2019)."""
+"""Noisy bottlenecks: the variational one (Nelus et al. 2019), and the Laplace layer."""
 
 import torch
 from torch import Tensor, nn
@@ -27,3 +27,9 @@ def scatter(mean: Tensor, log_variance: Tensor) -> Tensor:
     """Bound what a sample says about which of these rows it came from. 0 if they are all alike."""
     overall = mean.var(0, correction=0) + log_variance.exp().mean(0)
     return (overall.log() - log_variance.mean(0)).sum() / 2
+
+
+def laplace(x: Tensor, epsilon: float) -> Tensor:
+    """Scale each row to an L1 norm of 1 and add Laplace noise, as `asr.laplace` does in use."""
+    draws = x.new_empty((2, *x.shape)).exponential_()
+    return nn.functional.normalize(x, p=1, dim=-1) + 2 / epsilon * (draws[0] - draws[1])

@@ -44,6 +44,15 @@ def best_device() -> torch.device:
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 
+def half_precision(device: torch.device) -> torch.autocast:
+    """Compute in bfloat16 where the hardware has it. Elsewhere that would be slower."""
+    if device.type == "cpu":
+        native = any(has for name, has in torch.cpu.get_capabilities().items() if "bf16" in name)
+    else:
+        native = device.type == "cuda" and torch.cuda.is_bf16_supported(False)
+    return torch.autocast(device.type, torch.bfloat16, enabled=native)
+
+
 def optimize(
     network: nn.Module,
     loss: Callable[[int], Tensor],

@@ -46,11 +46,12 @@ class Track:
 
 @dataclass(frozen=True)
 class Recording:
-    """A file's audio tracks, and the indices of its moving pictures."""
+    """A file's audio tracks, the indices of its moving pictures, and when the first starts."""
 
     path: Path
     tracks: tuple[Track, ...]
     pictures: tuple[int, ...]
+    start: float = 0
 
 
 @contextmanager
@@ -79,13 +80,11 @@ def probe(path: Path) -> Recording:
         if not container.streams.audio:
             raise NotAudioError(f"{path}: has no audio track")
         still = av.stream.Disposition.attached_pic | av.stream.Disposition.timed_thumbnails
-        return Recording(
-            path,
-            tuple(_describe(path, container, stream) for stream in container.streams.audio),
-            tuple(
-                video.index for video in container.streams.video if not video.disposition & still
-            ),
-        )
+        tracks = tuple(_describe(path, container, stream) for stream in container.streams.audio)
+        videos = [video for video in container.streams.video if not video.disposition & still]
+        starts = [float((video.start_time or 0) * (video.time_base or 0)) for video in videos]
+        start = min(starts + [track.start for track in tracks])
+        return Recording(path, tracks, tuple(video.index for video in videos), start)
 
 
 def _describe(path: Path, container: InputContainer, stream: av.AudioStream) -> Track:

@@ -66,8 +66,7 @@ def _mux(
             for streams, index in zip(videos, pictures, strict=True)
         ]
         # A broadcast's clock can tell the time of day, so ours starts at zero.
-        starts = [float((s.start_time or 0) * (s.time_base or 0)) for s in shown]
-        origin = min(starts + [track.start for track in source.tracks])
+        origin = source.start if pictures else min(track.start for track in source.tracks)
         packets = [_copy(stream, _add_picture(output, stream), origin) for stream in shown]
         for track, blocks in zip(source.tracks, tracks, strict=True):
             stream = _add_track(output, kind, source.path, track, warnings)

@@ -14,6 +14,7 @@ class Method(Protocol[Voice]):
 
     A method whose voice depends on the source also has `analyse(voice, listen, rate) -> voice`.
     `listen()` returns the recording's first half minute. What it learns is never stored.
+    One that knows how its voices differ has `contrast(one, other)`: 1 if clearly, 0 if not at all.
     """
 
     def prepare(self) -> None:

@@ -58,10 +58,11 @@ def add_mapper(graph: "Graph", states: str) -> tuple[str, str]:
     """Return codes as (10 ms frames, voices, CODE), and the log odds that each 20 ms is speech."""
     mean, deviation = graph.weights["standard"]
     x = graph.op("Div", graph.op("Sub", states, mean), deviation)
-    x = _add_stack(graph, graph.op("Clip", x, np.float32(-LIMIT), np.float32(LIMIT)), "trunk")
+    x = graph.op("Clip", x, np.float32(-LIMIT), np.float32(LIMIT))
+    x = graph.stack(x, "trunk", BLOCKS["trunk"])
     content = graph.op("Tanh", graph.part(x, 1, None, axis=2))
     shape = np.array([-1, len(piper.VOICES), CODE])
-    codes = graph.op("Reshape", _add_stack(graph, content, "head"), shape)
+    codes = graph.op("Reshape", graph.stack(content, "head", BLOCKS["head"]), shape)
     return codes, graph.op("Reshape", graph.part(x, 0, 1, axis=2), np.array([-1]))
 
 
@@ -78,10 +79,3 @@ def _space(voice: str) -> Floats:
     with safe_open(WEIGHTS, "numpy") as file:
         space: Floats = file.get_tensor(f"spaces.{voice}")
     return space
-
-
-def _add_stack(graph: "Graph", x: str, stack: str) -> str:
-    x = graph.linear(x, f"{stack}.enter")
-    for index in range(BLOCKS[stack]):
-        x = graph.block(x, f"{stack}.blocks.{index}")
-    return graph.linear(graph.norm(x, f"{stack}.norm"), f"{stack}.leave")

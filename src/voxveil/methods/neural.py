@@ -71,6 +71,12 @@ class Neural:
             for index in range(count)
         ]
 
+    def contrast(self, one: Voice, other: Voice) -> float:
+        """Return 1 for two base voices, and less for one base voice the nearer its shifts are."""
+        if one.base != other.base:
+            return 1
+        return float(0.9 * abs(np.log(one.shift / other.shift)) / np.log(_SHIFTS[1] / _SHIFTS[0]))
+
     def convert(self, audio: Floats, rate: int, voice: Voice, rng: Generator) -> Floats:
         """Speak the speech in at most 30 s of audio. Everything else becomes silence."""
         output = np.zeros_like(audio)

@@ -1,6 +1,5 @@
 """Target voices, each averaged over several speakers, and their file."""
 
-import json
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -8,22 +7,19 @@ from typing import Self
 
 import numpy as np
 from numpy.random import Generator
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
 
 from voxveil.cache import digest
 from voxveil.dsp import Floats
 from voxveil.dsp.bands import BANDS
 from voxveil.errors import ModelError
 from voxveil.methods import acoustic
-from voxveil.storage import atomic
+from voxveil.tensors import Format
 
 SHIPPED = Path(__file__).with_name("pool.safetensors")
 CLASSES, MOST_VOICES = 32, 500
 SEXES = ("", "f", "m")
 
-_FORMAT, _VERSION = "voxveil-pool", 1
-_LARGEST = 8_000_000  # Bytes.
+_FORMAT = Format("voxveil-pool", 1, "from voxveil pool")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,29 +47,17 @@ class Pool:
     @classmethod
     def load(cls, path: Path) -> Self:
         """Read a pool file."""
-        try:
-            if path.stat().st_size > _LARGEST or not path.is_file():
-                raise ValueError
-            with safe_open(path, "numpy") as file:
-                notes = json.loads(file.metadata()[_FORMAT])
-                if notes["version"] > _VERSION:
-                    raise ModelError(f"{path}: is from a newer voxveil; upgrade to use it")
-                if notes["encoder"] != acoustic.checksum("speaker"):
-                    raise ModelError(f"{path}: is from another speaker encoder; build it again")
-                pool = cls(**{n: file.get_tensor(n).astype(np.float32) for n in file.keys()})  # noqa: SIM118
+        with _FORMAT.read(path) as (notes, arrays):
+            if notes["encoder"] != acoustic.checksum("speaker"):
+                raise ModelError(f"{path}: is from another speaker encoder; build it again")
+            pool = cls(**{name: array.astype(np.float32) for name, array in arrays.items()})
             pool._check()
-        except OSError as error:
-            raise ModelError(f"{path}: cannot be read ({error.strerror or error})") from error
-        except (SafetensorError, LookupError, TypeError, ValueError) as error:
-            raise ModelError(f"{path}: is damaged, or is not from voxveil pool") from error
         return pool
 
     def save(self, path: Path, *, replace: bool) -> None:
         """Write the pool file."""
-        arrays = {name: np.ascontiguousarray(a, np.float32) for name, a in vars(self).items()}
-        notes = json.dumps({"version": _VERSION, "encoder": acoustic.checksum("speaker")})
-        with atomic(path, replace=replace) as temporary:
-            temporary.write_bytes(save(arrays, {_FORMAT: notes}))
+        arrays = {name: np.asarray(array, np.float32) for name, array in vars(self).items()}
+        _FORMAT.write(path, {"encoder": acoustic.checksum("speaker")}, arrays, replace=replace)
 
     def draw(self, count: int, rng: Generator) -> list[int]:
         """Draw voices, using each before any comes again."""

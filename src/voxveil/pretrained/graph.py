@@ -63,6 +63,13 @@ class Graph:
         y = self.op("Relu", self.linear(self.norm(y, f"{layer}.norm"), f"{layer}.up"))
         return self.op("Add", x, self.linear(y, f"{layer}.down"))
 
+    def stack(self, x: str, layer: str, blocks: int) -> str:
+        """Apply the stored `learn.stack.Stack`."""
+        x = self.linear(x, f"{layer}.enter")
+        for index in range(blocks):
+            x = self.block(x, f"{layer}.blocks.{index}")
+        return self.linear(self.norm(x, f"{layer}.norm"), f"{layer}.leave")
+
     def conv(self, x: str, layer: str, *, stride: int = 1, groups: int = 1) -> str:
         """Apply the stored convolution in floating point, padded to keep the length."""
         weight, bias = self._parameters(layer)
@@ -75,16 +82,29 @@ class Graph:
         weight, bias = self._parameters(layer)
         size = weight.shape[2]
         if size > 1:
-            x = self.op("Pad", x, np.array([0, size // 2, 0] * 2))
-            shifts = (self.part(x, tap, tap + 1 - size or None, axis=1) for tap in range(size))
-            x = self.op("Concat", *shifts, axis=2)
-        return self.affine(x, weight.transpose(0, 2, 1).reshape(len(weight), -1), bias)
+            x = self.windows(self.op("Pad", x, np.array([0, size // 2, 0] * 2)), size)
+        return self.affine(x, taps_first(weight), bias)
+
+    def windows(self, x: str, size: int, stride: int = 1) -> str:
+        """Put each `size` neighbouring frames side by side, without padding."""
+        length = self.op("Squeeze", self.op("Shape", x, start=1, end=2))
+        starts = self.op("Range", 0, self.op("Sub", length, size - 1), stride)
+        places = self.op("Add", self.op("Unsqueeze", starts, [1]), np.arange(size))
+        return self.op("Reshape", self.op("Gather", x, places, axis=1), [0, 0, -1])
 
     def attention(self, x: str, layer: str, heads: int) -> str:
         """Apply the stored self-attention."""
         projections = [self.linear(x, f"{layer}.{part}_proj") for part in "qkv"]
         mixed = self.op("MultiHeadAttention", *projections, num_heads=heads)
         return self.linear(mixed, f"{layer}.out_proj")
+
+    def transformer(self, x: str, layer: str, heads: int) -> str:
+        """Apply the stored layer of wav2vec2 or BERT, which normalize after each sum."""
+        x = self.op("Add", x, self.attention(x, f"{layer}.attention", heads))
+        x = self.norm(x, f"{layer}.layer_norm")
+        y = self.op("Gelu", self.linear(x, f"{layer}.feed_forward.intermediate_dense"))
+        x = self.op("Add", x, self.linear(y, f"{layer}.feed_forward.output_dense"))
+        return self.norm(x, f"{layer}.final_layer_norm")
 
     def part(self, x: str, start: int, end: int | None, *, axis: int) -> str:
         """Take a slice."""
@@ -120,6 +140,11 @@ class Graph:
         name = f"constant_{len(self._constants)}"
         self._constants.append(numpy_helper.from_array(np.asarray(operand), name))
         return name
+
+
+def taps_first(weight: NDArray[Any]) -> NDArray[Any]:
+    """Turn a convolution's (outputs, inputs, taps) into a matrix for `Graph.windows`."""
+    return weight.transpose(0, 2, 1).reshape(len(weight), -1)
 
 
 def _declare(name: str, shape: Sequence[None] | None) -> onnx.ValueInfoProto:

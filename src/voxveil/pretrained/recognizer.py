@@ -1,8 +1,9 @@
-"""The whole of Whisper small as a judge of words, run by CTranslate2."""
+"""The whole of Whisper small, run by CTranslate2: words, their times and their language."""
 
 import tempfile
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,29 @@ TOKENS = replace(
 LONGEST = 30 * whisper.RATE
 
 _LAYERS = 12
+_ALIGNING = [(5, 3), (5, 9), (8, 0), (8, 4), (8, 7), (8, 8), (9, 0), (9, 7), (9, 9), (10, 5)]
+# After this, Whisper goes on with capitals and punctuation, by which names are found.
+_STYLE = " Well, yes. What happened then? I was there, and so was he."
+_MOST_TOKENS = 200
+_STEP = 0.02  # Seconds.
+
+
+@dataclass(frozen=True)
+class Word:
+    """A word with its punctuation, and its time in seconds, which takes in any pause before it."""
+
+    text: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class Heard:
+    """Words, and each language's probability. `whole` is false if Whisper got stuck."""
+
+    words: list[Word]
+    languages: dict[str, float]
+    whole: bool = True
 
 
 class Whisper:
@@ -33,7 +57,7 @@ class Whisper:
 
     def __init__(self, threads: int = 1) -> None:
         self._tokenizer = Tokenizer.from_file(str(fetch(TOKENS)))
-        folder = models_folder() / "graphs" / "whisper-recognizer-1"
+        folder = models_folder() / "graphs" / "whisper-recognizer-2"
         if not folder.exists():
             _convert(folder, self._tokenizer)
         self._model = ctranslate2.models.Whisper(
@@ -42,14 +66,53 @@ class Whisper:
 
     def transcribe(self, audio: Floats, language: str = "en") -> str:
         """Return the words of one utterance of at most 30 s."""
-        if len(audio) > LONGEST:
-            raise UsageError("Whisper reads at most 30 s at a time")
-        mel = np.ascontiguousarray(whisper.log_mel(fit(audio, LONGEST)).transpose(0, 2, 1))
-        prompt = ["<|startoftranscript|>", f"<|{language}|>", "<|transcribe|>", "<|notimestamps|>"]
-        (result,) = self._model.generate(
-            ctranslate2.StorageView.from_array(mel), [prompt], beam_size=1
-        )
+        (result,) = self._model.generate(_features(audio), [self._prompt(language)], beam_size=1)
         return str(self._tokenizer.decode(result.sequences_ids[0])).strip()
+
+    def listen(self, audio: Floats) -> Heard:
+        """Read at most 30 s as English, word by word. Sound without speech gives no words."""
+        encoded, prompt = self._model.encode(_features(audio)), self._prompt("en")
+        style = self._tokenizer.encode(f"<|startofprev|>{_STYLE}", add_special_tokens=False).ids
+        for penalty in (1, 1.3):
+            (result,) = self._model.generate(
+                encoded,
+                [style + prompt],
+                beam_size=1,
+                max_length=2 * _MOST_TOKENS,
+                repetition_penalty=penalty,
+                return_scores=True,
+                return_no_speech_prob=True,
+            )
+            tokens = result.sequences_ids[0]
+            if whole := len(tokens) < _MOST_TOKENS - 1:
+                break
+        if not tokens or (result.no_speech_prob > 0.6 and (result.scores[0] < -1 or not whole)):
+            return Heard([], {})
+        languages = {name[2:-2]: p for name, p in self._model.detect_language(encoded)[0]}
+        frames = max(len(audio) // 160, 16)
+        (aligned,) = self._model.align(encoded, prompt[:-1], [tokens], frames)
+        places, steps = np.array(aligned.alignments).T
+        times = (
+            _STEP * steps[places.searchsorted(np.arange(len(tokens) + 1)).clip(max=len(steps) - 1)]
+        )
+        pieces = map(self._tokenizer.id_to_token, tokens)
+        firsts = [i for i, piece in enumerate(pieces) if not i or str(piece).startswith("\u0120")]
+        words = [
+            Word(self._tokenizer.decode(tokens[a:b]).strip(), float(times[a]), float(times[b]))
+            for a, b in pairwise([*firsts, len(tokens)])
+        ]
+        return Heard([word for word in words if word.text], languages, whole)
+
+    def _prompt(self, language: str) -> list[int]:
+        text = f"<|startoftranscript|><|{language}|><|transcribe|><|notimestamps|>"
+        return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
+
+
+def _features(audio: Floats) -> Any:
+    if len(audio) > LONGEST:
+        raise UsageError("Whisper reads at most 30 s at a time")
+    mel = np.ascontiguousarray(whisper.log_mel(fit(audio, LONGEST)).transpose(0, 2, 1))
+    return ctranslate2.StorageView.from_array(mel)
 
 
 def check_language(language: str) -> None:
@@ -101,6 +164,7 @@ def _convert(folder: Path, tokenizer: Tokenizer) -> None:
     model.config.suppress_ids = list(range(end + 1, len(embeddings)))
     model.config.suppress_ids_begin = [tokenizer.encode(" ", add_special_tokens=False).ids[0], end]
     model.config.lang_ids = list(range(end + 2, task))
+    model.config.alignment_heads = _ALIGNING
     model.validate()
     model.optimize(quantization="int8")
     folder.parent.mkdir(parents=True, exist_ok=True)

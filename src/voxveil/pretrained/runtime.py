@@ -27,7 +27,7 @@ def built(name: str, build: Callable[[], "ModelProto"]) -> Path:
     return path
 
 
-def open_session(path: Path) -> Session:
+def open_session(path: Path | bytes) -> Session:
     """Open a graph that runs on the calling thread alone. Many threads may share it."""
     _set_up()
     options = onnxruntime.SessionOptions()
@@ -38,7 +38,8 @@ def open_session(path: Path) -> Session:
     try:
         return Session(path, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # The runtime's exceptions have no narrower common base.
-        raise ModelError(f"{path}: is not a usable ONNX model; delete or replace it") from error
+        name = "the model" if isinstance(path, bytes) else path
+        raise ModelError(f"{name}: is not a usable ONNX model; delete or replace it") from error
 
 
 @cache

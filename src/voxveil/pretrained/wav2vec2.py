@@ -1,9 +1,12 @@
-"""wav2vec 2.0 (Baevski et al. 2020) as a judge of English words. It knows no language model."""
+"""wav2vec 2.0 (Baevski et al. 2020), whole or in parts. It reads English, letter by letter."""
 
+from collections.abc import Callable, Iterable
+from functools import cache
 from itertools import groupby
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from voxveil.dsp import Floats
@@ -24,59 +27,150 @@ WEIGHTS = Pin(
     "8aa76ab2243c81747a1f832954586bc566090c83a0ac167df6f31f0fa917d74a",
 )
 
-_LETTERS = ["", "", "", "", *" ETAONIHSRDLUMWCFGYPBVK'XJQZ"]
+LETTERS = ["", "", "", "", *" ETAONIHSRDLUMWCFGYPBVK'XJQZ"]
+SPACE = LETTERS.index(" ")
+RATE, HOP = 16_000, 320
+LAYERS, WIDTH, HEADS = 12, 768, 12
+
 _SHORTEST = 400
+_STRIDES = (5, 2, 2, 2, 2, 2, 2)
+_QUANTIZED = 2  # How many convolutions gain enough from 8 bits.
+_GELU_FLOOR = np.float32(0.2)
 
 
 class Wav2Vec2:
-    """Reads speech at 16 kHz. Several threads may use one instance."""
+    """The whole model as a judge, in floating point. Several threads may use one instance."""
 
     def __init__(self) -> None:
-        self._session = open_session(built("wav2vec2-1", _build))
+        self._session = open_session(built("wav2vec2-2", _build_whole))
 
     def logits(self, audio: Floats) -> Floats:
-        """Return a row of 32 letter scores for each 20 ms."""
-        audio = fit(audio, max(len(audio), _SHORTEST))
-        standard = (audio - audio.mean()) / np.sqrt(audio.var() + 1e-7)
-        logits: Floats = self._session.run(None, {"audio": standard[None, None]})[0][0]
+        """Return a row of 32 letter scores for each 20 ms of speech at 16 kHz."""
+        logits: Floats = self._session.run(None, {"audio": standardize(audio)})[0][0]
         return logits
 
     def transcribe(self, audio: Floats) -> str:
         """Return the words, in capitals."""
-        letters = (_LETTERS[letter] for letter, _ in groupby(self.logits(audio).argmax(1)))
-        return " ".join("".join(letters).split())
+        return spell(self.logits(audio).argmax(1))
 
 
-def _build() -> "ModelProto":
-    from voxveil.pretrained.graph import Graph
+@cache
+def front(layers: int) -> Callable[[Floats], Floats]:
+    """Open the model up to a layer, in 8 bits: from speech at 16 kHz to a row for each 20 ms."""
+    session = open_session(built(f"wav2vec2-2-to-{layers}", lambda: _build_front(layers)))
+    return lambda audio: session.run(None, {"audio": standardize(audio)})[0][0]
 
-    weights = {name.removeprefix("wav2vec2."): w for name, w in load_file(fetch(WEIGHTS)).items()}
-    graph = Graph(weights, quantize=False)
-    x = graph.norm(_add_front(graph, "audio"), "feature_projection.layer_norm")
-    x = graph.linear(x, "feature_projection.projection")
 
-    layer = "encoder.pos_conv_embed.conv"
-    direction = weights[f"{layer}.weight_v"]
-    length = np.sqrt(np.square(direction).sum((0, 1), keepdims=True))
-    weights[f"{layer}.weight"] = weights[f"{layer}.weight_g"] * direction / length
-    positions = graph.op("Gelu", graph.part(graph.conv(x, layer, groups=16), 0, -1, axis=1))
-    x = graph.norm(graph.op("Add", x, positions), "encoder.layer_norm")
+@cache
+def back(layers: int) -> Callable[[Floats], Floats]:
+    """Open the layers that `front` leaves out, in 8 bits: from its rows to letter scores."""
+    session = open_session(built(f"wav2vec2-2-from-{layers}", lambda: _build_back(layers)))
+    return lambda states: session.run(None, {"states": states[None]})[0][0]
 
-    for layer in (f"encoder.layers.{index}" for index in range(12)):
-        x = graph.op("Add", x, graph.attention(x, f"{layer}.attention", 12))
-        x = graph.norm(x, f"{layer}.layer_norm")
-        y = graph.op("Gelu", graph.linear(x, f"{layer}.feed_forward.intermediate_dense"))
-        x = graph.op("Add", x, graph.linear(y, f"{layer}.feed_forward.output_dense"))
-        x = graph.norm(x, f"{layer}.final_layer_norm")
+
+def standardize(audio: Floats) -> Floats:
+    """Return the model's input, as (1, samples, 1)."""
+    audio = fit(audio, max(len(audio), _SHORTEST))
+    return np.asarray((audio - audio.mean()) / np.sqrt(audio.var() + 1e-7))[None, :, None]
+
+
+def spell(best: Iterable[int]) -> str:
+    """Read the best letter of each frame."""
+    return " ".join("".join(LETTERS[letter] for letter, _ in groupby(best)).split())
+
+
+def onsets(best: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """Mark the frames at which a letter or a space begins, along the last axis."""
+    return np.asarray((np.diff(best, prepend=0) != 0) & (best >= SPACE))
+
+
+def weights() -> dict[str, Floats]:
+    """Read the weights."""
+    return {name.removeprefix("wav2vec2."): w for name, w in load_file(fetch(WEIGHTS)).items()}
+
+
+def work(layers: int) -> float:
+    """Count the multiplications in the model up to a layer, for each of 10 s of speech."""
+    frames = RATE / np.cumprod(_STRIDES)
+    convolutions = 512 * frames @ [10, *[3 * 512] * 4, *[2 * 512] * 2]
+    layer = 12 * WIDTH + 2 * 10 * frames[-1]
+    return float(convolutions + frames[-1] * WIDTH * (512 + 128 * WIDTH / 16 + layers * layer))
+
+
+def _build_whole() -> "ModelProto":
+    graph = _graph(quantize=False)
+    x = _add_layers(graph, _add_start(graph, "audio"), range(LAYERS))
     return graph.model({"audio": 3}, {"logits": graph.linear(x, "lm_head")})
 
 
-def _add_front(graph: "Graph", x: str) -> str:
-    for index, stride in enumerate((5, 2, 2, 2, 2, 2, 2)):
-        layer = f"feature_extractor.conv_layers.{index}"
-        x = graph.op("Conv", x, graph.weights[f"{layer}.conv.weight"], strides=[stride])
-        if index == 0:
-            scale, shift = (graph.weights[f"{layer}.layer_norm.{p}"] for p in ("weight", "bias"))
-            x = graph.op("InstanceNormalization", x, scale, shift)
-        x = graph.op("Gelu", x)
-    return graph.swap(x)
+def _build_front(layers: int) -> "ModelProto":
+    graph = _graph(quantize=True)
+    x = _add_layers(graph, _add_start(graph, "audio"), range(layers))
+    return graph.model({"audio": 3}, {"states": x})
+
+
+def _build_back(layers: int) -> "ModelProto":
+    graph = _graph(quantize=True)
+    x = _add_layers(graph, "states", range(layers, LAYERS))
+    graph.quantize = False
+    return graph.model({"states": 3}, {"logits": graph.linear(x, "lm_head")})
+
+
+def _graph(*, quantize: bool) -> "Graph":
+    from voxveil.pretrained.graph import Graph
+
+    return Graph(weights(), quantize=quantize)
+
+
+def _add_start(graph: "Graph", audio: str) -> str:
+    """Add all that comes before the first transformer layer."""
+    from voxveil.pretrained.graph import taps_first
+
+    x, quantize = _add_first(graph, audio), graph.quantize
+    for index, stride in enumerate(_STRIDES[1:], start=1):
+        weight = graph.weights[f"feature_extractor.conv_layers.{index}.conv.weight"]
+        x = graph.windows(x, weight.shape[2], stride)
+        graph.quantize = quantize and index <= _QUANTIZED
+        if graph.quantize:
+            # Each frame gets the whole range of 8 bits, or the quiet ones would be lost.
+            peak = graph.op("Add", graph.op("ReduceMax", x, axes=[2]), _GELU_FLOOR)
+            x = graph.affine(graph.op("Div", x, peak), taps_first(weight), None)
+            x = graph.op("Gelu", graph.op("Mul", x, peak))
+        else:
+            x = graph.op("Gelu", graph.affine(x, taps_first(weight), None))
+    x = graph.norm(x, "feature_projection.layer_norm")
+    x = graph.linear(x, "feature_projection.projection")
+    graph.quantize = quantize
+
+    layer = "encoder.pos_conv_embed.conv"
+    direction, length, bias = (
+        graph.weights[f"{layer}.{p}"] for p in ("weight_v", "weight_g", "bias")
+    )
+    weight = length * direction / np.sqrt(np.square(direction).sum((0, 1), keepdims=True))
+    positions = graph.op("Conv", graph.swap(x), weight, bias, pads=[64, 63], group=16)
+    positions = graph.op("Gelu", graph.swap(positions))
+    return graph.norm(graph.op("Add", x, positions), "encoder.layer_norm")
+
+
+def _add_first(graph: "Graph", audio: str) -> str:
+    """Add the first convolution. Its normalization over time goes into its weights.
+
+    The variance of its 512 outputs follows from the covariance of its 10 inputs.
+    """
+    layer = "feature_extractor.conv_layers.0"
+    weight = graph.weights[f"{layer}.conv.weight"][:, 0].T
+    gain, bias = (graph.weights[f"{layer}.layer_norm.{part}"] for part in ("weight", "bias"))
+    x = graph.windows(audio, len(weight), _STRIDES[0])
+    x = graph.op("Sub", x, graph.op("ReduceMean", x, axes=[1]))
+    count = graph.op("Cast", graph.op("Shape", x, start=1, end=2), to=1)
+    covariance = graph.op("Div", graph.op("MatMul", graph.swap(x), x), count)
+    products = graph.op("Mul", graph.op("MatMul", covariance, weight), weight)
+    variance = graph.op("Add", graph.op("ReduceSum", products, [1]), np.float32(1e-5))
+    scaled = graph.op("Div", weight * gain, graph.op("Sqrt", variance))
+    return graph.op("Gelu", graph.op("Add", graph.op("MatMul", x, scaled), bias))
+
+
+def _add_layers(graph: "Graph", x: str, indices: range) -> str:
+    for index in indices:
+        x = graph.transformer(x, f"encoder.layers.{index}", HEADS)
+    return x

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from voxveil.activity.deploy.messages import read_vectors
 from voxveil.activity.model import Model
+from voxveil.corpus.table import as_text
 from voxveil.errors import InputError, UsageError
 from voxveil.storage import StrPath, atomic, check_output
 
@@ -69,8 +70,7 @@ def classify(
 
 
 def _write_table(timeline: Timeline, path: Path) -> None:
-    # A spreadsheet would run a label that starts like a formula.
-    cells = [f"'{label}" if label.lstrip()[:1] in "=+-@" else label for label in timeline.labels]
+    cells = list(map(as_text, timeline.labels))
     columns = timeline.starts, timeline.ends, timeline.activities, timeline.confidences
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)

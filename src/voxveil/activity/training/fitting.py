@@ -17,8 +17,9 @@ from voxveil.activity.training.places import with_gate
 from voxveil.activity.training.presets import Preset
 from voxveil.activity.training.speech import Speech
 from voxveil.activity.training.splits import Split
-from voxveil.activity.training.store import Indices, Progress, Store
+from voxveil.activity.training.store import Indices, Store
 from voxveil.cache import digest
+from voxveil.engine.threads import Progress
 from voxveil.learn.adversary import Adversary
 from voxveil.learn.bottleneck import divergence, scatter
 from voxveil.learn.loop import Schedule, best_device, optimize

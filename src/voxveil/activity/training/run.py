@@ -8,8 +8,9 @@ from voxveil.activity.training import splits
 from voxveil.activity.training.fitting import fit
 from voxveil.activity.training.presets import ADVERSARY, GATHER, check_beta, find_preset
 from voxveil.activity.training.speech import check_exist, read_speech
-from voxveil.activity.training.store import Progress, Store, corpus_digest, work_folder
+from voxveil.activity.training.store import Store, corpus_digest, work_folder
 from voxveil.corpus.activities import read_activities
+from voxveil.engine.threads import Progress
 from voxveil.errors import UsageError, usable_paths
 from voxveil.storage import StrPath, check_output
 

@@ -18,7 +18,7 @@ from voxveil.corpus import folder
 from voxveil.corpus.load import read_corpus
 from voxveil.corpus.utterance import Utterance, by_speaker
 from voxveil.engine.clips import LONGEST, Clip, open_clips
-from voxveil.engine.runner import cores
+from voxveil.engine.threads import cores
 from voxveil.errors import InputError, UsageError, usable_paths
 from voxveil.media.read import probe
 from voxveil.storage import StrPath

@@ -4,7 +4,7 @@ import shutil
 import statistics
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -22,13 +22,12 @@ from voxveil.activity.model import WINDOWS
 from voxveil.cache import Arrays, cache_folder, cached, code_digest, digest
 from voxveil.corpus.activities import Activities, Example
 from voxveil.dsp import Floats
-from voxveil.engine.runner import cores
+from voxveil.engine.threads import Progress, cores
 from voxveil.errors import InputError, UsageError
 from voxveil.media.read import probe
 from voxveil.storage import atomic
 
 Indices = NDArray[np.int64]
-Progress = Callable[[str, float], None]
 
 _KEPT = 7 * 86_400  # Seconds.
 _SHARD = 64  # Recordings in a file of features.

@@ -1,0 +1,1 @@
+"""The benchmarks of docs/interview-results.md."""

@@ -1,0 +1,71 @@
+"""The server's work: from an encoding to words."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voxveil.asr.encoding import HEADER_SIZE, Codes, Encoding, Header
+from voxveil.asr.model import SHIPPED, Model
+from voxveil.engine.threads import check_jobs
+from voxveil.errors import InputError
+from voxveil.pretrained import wav2vec2
+from voxveil.storage import StrPath
+
+_WINDOW, _CONTEXT = 700, 50  # Frames.
+
+
+class WrongModelError(InputError):
+    """The encoding was made by another model."""
+
+
+class Decoder:
+    """Reads the encodings of some models, by default ours. Several threads may use one instance."""
+
+    def __init__(self, models: Sequence[StrPath | Model] = (), *, jobs: int | None = None) -> None:
+        self._jobs = check_jobs(jobs)
+        self.models = {model.identity: model for model in map(Model.open, models or SHIPPED)}
+
+    def find(self, identity: str, name: object) -> Model:
+        """Return the model that an encoding names."""
+        if identity not in self.models:
+            raise WrongModelError(
+                f"{name}: needs the model {identity}, not {' or '.join(self.models)}; "
+                "decode with the --model that encoded it"
+            )
+        return self.models[identity]
+
+    def decode(self, encoding: Encoding, name: object = "encoding") -> str:
+        """Return the words, in capitals and without punctuation."""
+        model, codes = self.find(encoding.model, name), encoding.codes
+        if not model.reads(codes):
+            raise InputError(f"{name}: holds codes that its model does not have")
+        with ThreadPoolExecutor(self._jobs) as pool:
+            parts = pool.map(
+                lambda start: _read(model, codes, start), range(0, len(codes), _WINDOW)
+            )
+            return wav2vec2.spell(letter for part in parts for letter in part.tolist())
+
+
+def _read(model: Model, codes: Codes, start: int) -> NDArray[np.int64]:
+    first, stretch = max(start - _CONTEXT, 0), model.bottleneck.stretch
+    states = model.expand(codes[first : start + _WINDOW + _CONTEXT])
+    best = wav2vec2.back(model.bottleneck.layer)(states).argmax(1)
+    return np.asarray(best[stretch * (start - first) :][: stretch * _WINDOW])
+
+
+def decode(
+    encoded: StrPath, *, model: StrPath | Model | None = None, jobs: int | None = None
+) -> str:
+    """Return the words in a file from `encode`. `model` is needed only if it is not one of ours."""
+    path, decoder = Path(encoded), Decoder([] if model is None else [model], jobs=jobs)
+    try:
+        with path.open("rb") as file:
+            start = file.read(HEADER_SIZE)
+            decoder.find(Header.parse(start, path).model, path)
+            content = start + file.read()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror})") from error
+    return decoder.decode(Encoding.parse(content, path), path)

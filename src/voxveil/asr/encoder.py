@@ -1,0 +1,99 @@
+"""The device: from sound to an encoding."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from voxveil.asr.encoding import Codes, Encoding
+from voxveil.asr.laplace import Guarantee
+from voxveil.asr.model import Model
+from voxveil.dsp import Floats
+from voxveil.dsp.signal import resample
+from voxveil.engine.chunks import Chunk, split
+from voxveil.engine.scenes import mix
+from voxveil.engine.threads import check_jobs, in_order
+from voxveil.errors import InputError
+from voxveil.media.arrays import array_blocks
+from voxveil.media.read import decode, probe
+from voxveil.pretrained import wav2vec2
+from voxveil.storage import StrPath, atomic, check_output
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """The file that was written, its bytes, and any differential privacy that it has."""
+
+    path: Path
+    model: str
+    seconds: float
+    size: int
+    guarantee: Guarantee | None
+    warnings: tuple[str, ...]
+
+
+class Encoder:
+    """Keeps the device's half of a model open. Several threads may use one instance."""
+
+    def __init__(self, model: StrPath | Model = "default", *, jobs: int | None = None) -> None:
+        self._jobs, self.model = check_jobs(jobs), Model.open(model)
+        self._front = wav2vec2.front(self.model.bottleneck.layer)
+
+    def encode(self, audio: ArrayLike, rate: int) -> Encoding:
+        """Encode (frames,) or (frames, channels): floats with full scale at 1, int16 or int32."""
+        return self.encode_blocks(array_blocks(np.asarray(audio), rate, set()), int(rate))
+
+    def encode_blocks(self, blocks: Iterable[Floats], rate: int) -> Encoding:
+        """Encode a stream of (frames, channels). Nothing in the result shows where it was cut."""
+        with ThreadPoolExecutor(self._jobs) as pool:
+            parts = in_order(pool, lambda c: self._chunk(c, rate), split(blocks, rate), self._jobs)
+            none = np.zeros((0, self.model.bottleneck.width), np.uint8)
+            return Encoding(self.model.identity, np.concatenate([none, *parts]))
+
+    def _chunk(self, chunk: Chunk, rate: int) -> Codes:
+        return self.model.narrow(
+            self._front(resample(mix(chunk.own, rate)[0], rate, wav2vec2.RATE))
+        )
+
+
+def encode(
+    audio: StrPath,
+    encoded: StrPath,
+    *,
+    model: StrPath | Model = "default",
+    force: bool = False,
+    jobs: int | None = None,
+    progress: Callable[[float], None] = lambda share: None,
+) -> Encoded:
+    """Write what a server needs to read the words of a recording of any length.
+
+    Args:
+        audio: A file of English speech. Its channels are mixed.
+        encoded: The file to write.
+        model: `default`, `light` or a file from `train`.
+        force: Replace an output that exists. An input is never replaced.
+        jobs: How many cores to use. By default all.
+        progress: Called with the share of the work that is done.
+    """
+    source, target, opened = Path(audio), Path(encoded), Model.open(model)
+    track, *others = probe(source).tracks
+    if others:
+        raise InputError(f"{source}: has {1 + len(others)} audio tracks; give one at a time")
+    check_output(target, [source] if isinstance(model, Model) else [source, model], force=force)
+    seconds, warnings = 0.0, set[str]()
+
+    def blocks() -> Iterator[Floats]:
+        nonlocal seconds
+        for block in decode(source, replace(track, rate=wav2vec2.RATE), warnings):
+            yield block
+            seconds += len(block) / wav2vec2.RATE
+            progress(seconds / max(track.seconds, seconds) if track.seconds else 0)
+
+    encoding = Encoder(opened, jobs=jobs).encode_blocks(blocks(), wav2vec2.RATE)
+    with atomic(target, replace=force) as temporary:
+        size = temporary.write_bytes(bytes(encoding))
+    guarantee = Guarantee.of(opened.bottleneck.epsilon, len(encoding.codes))
+    return Encoded(target, opened.identity, seconds, size, guarantee, tuple(sorted(warnings)))

@@ -1,0 +1,1 @@
+"""Training the two small networks, with PyTorch."""

@@ -1,0 +1,149 @@
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from voxveil.asr.model import Model
+from voxveil.asr.training.material import Batch, Material
+from voxveil.asr.training.network import Frozen, Network, Sent
+from voxveil.asr.training.settings import Settings
+from voxveil.learn.loop import Schedule, best_device, half_precision, optimize
+from voxveil.learn.reversal import Classifier, Panel, Siamese
+from voxveil.pretrained import wav2vec2
+
+_WARM_RATE, _RATE = 3e-3, 1e-3
+_SHORTCUT = 0.3  # A shortcut is nearly right from the start, and takes smaller steps.
+_COMMITMENT = 0.1
+_TEMPERATURE = 2
+
+
+def fit(
+    material: Material,
+    settings: Settings,
+    folder: Path,
+    progress: Callable[[float], None],
+    start: Model | None = None,
+) -> Model:
+    """Train from scratch or from `start`, going on from any checkpoints in the folder."""
+    torch.manual_seed(0)
+    trainee = _Trainee(material, settings, best_device(), start)
+    care = _SHORTCUT if settings.bottleneck.shortcut else 1
+    stages = (True, settings.warm_steps, care * _WARM_RATE), (False, settings.steps, care * _RATE)
+
+    def loss(warm: bool, step: int) -> Tensor:
+        progress((step + (not warm) * settings.warm_steps) / (settings.warm_steps + settings.steps))
+        return trainee.loss(warm, step)
+
+    for warm, steps, rate in (stage for stage in stages if stage[1]):
+        schedule = Schedule(steps, rate, check_every=steps, anneal=True, weight_decay=0.05)
+        checkpoint = folder / ("warm.pt" if warm else "main.pt")
+        optimize(
+            trainee, partial(loss, warm), lambda: 0, schedule, seed=int(warm), checkpoint=checkpoint
+        )
+    return trainee.network.export()
+
+
+class _Trainee(nn.Module):
+    def __init__(
+        self, material: Material, settings: Settings, device: torch.device, start: Model | None
+    ) -> None:
+        super().__init__()
+        neck = settings.bottleneck
+        self._material, self._settings, self._device = material, settings, device
+        sample = material.sample()
+        standard = np.float16([sample.mean(0), sample.std(0) + 1e-3])
+        self._standard = np.asarray(start.weights["standard"] if start else standard, np.float32)
+        self.network, self._frozen = Network(neck, self._standard), Frozen(neck.layer, device)
+        if neck.shortcut:
+            self.network.lay_shortcut(torch.from_numpy(sample))
+        if start:
+            self.network.adopt(start)
+        branches: list[nn.Module] = [
+            Classifier(neck.dimensions, width, material.speakers) for width in settings.adversaries
+        ]
+        branches += [Siamese(neck.dimensions, 128)] * settings.siamese
+        self.panel = Panel(branches, alpha=settings.alpha, schedule=settings.schedule)
+        self.to(device)
+
+    def loss(self, warm: bool, step: int) -> Tensor:
+        settings, neck = self._settings, self._settings.bottleneck
+        rng = np.random.default_rng([warm, step])
+        batch = self._material.draw(rng, self._standard, instance_norm=neck.instance_norm)
+        with half_precision(self._device):
+            sent = self.network.narrow(self._tensor(batch.inputs))
+            total = _COMMITMENT * sent.commitment
+            if neck.untimed:
+                total = total + self._reading(sent.letters, batch)
+            if warm:
+                return total + self._rebuilding(sent, batch)
+            centre, scale = self.network.standard
+            lengths = neck.stretch * sent.lengths
+            logits = self._frozen(self.network.expand(sent.vectors) * scale + centre, lengths)
+            total = total + settings.beta * sent.divergence
+            if neck.untimed:
+                total = total + _spelling(logits, batch.letters, lengths) + _keeping(logits, sent)
+            else:
+                total = total + self._reading(logits, batch)
+            if settings.alpha:
+                total = total + self.panel(
+                    sent.vectors, self._tensor(batch.speakers), step, settings.steps
+                )
+        return total
+
+    def _rebuilding(self, sent: Sent, batch: Batch) -> Tensor:
+        """Return the error in the states. An untimed letter is followed by the usual gap.
+
+        Channels count by their own size: the many small ones would otherwise take all the bits.
+        """
+        states, scale = self._tensor(batch.states), self.network.standard[1]
+        sizes = scale / scale.square().mean().sqrt()
+        if not self._settings.bottleneck.untimed:
+            return functional.mse_loss(self.network.expand(sent.vectors) * sizes, states * sizes)
+        pairs = _pairs(self.network.expand(sent.vectors.detach()), sent)
+        gaps = states[self._tensor(batch.letters == 0)]
+        gap = gaps.sum(0).expand(len(pairs), -1) / max(len(gaps), 1)
+        return functional.mse_loss(pairs * sizes, torch.stack([states[sent.kept], gap], 1) * sizes)
+
+    def _reading(self, logits: Tensor, batch: Batch) -> Tensor:
+        """Return the loss on the letters, and the divergence from wav2vec2's own doubts."""
+        ours, theirs = (
+            (side.flatten(0, 1) / _TEMPERATURE).log_softmax(1)
+            for side in (logits, self._tensor(batch.logits))
+        )
+        divergence = functional.kl_div(ours, theirs, reduction="batchmean", log_target=True)
+        lengths = torch.full((len(logits),), logits.shape[1])
+        return _spelling(logits, batch.letters, lengths) + _TEMPERATURE**2 * divergence
+
+    def _tensor(self, array: NDArray[np.generic]) -> Tensor:
+        return torch.from_numpy(array).to(self._device)
+
+
+def _pairs(frames: Tensor, sent: Sent) -> Tensor:
+    """Return the two frames of each untimed letter, as (letters, 2, ...)."""
+    used = torch.arange(sent.vectors.shape[1], device=frames.device) < sent.lengths[:, None]
+    return frames.reshape(*used.shape, 2, -1)[used]
+
+
+def _keeping(logits: Tensor, sent: Sent) -> Tensor:
+    """Return the loss of changing the device's letters, which a small corpus seldom justifies."""
+    letters = sent.letters.argmax(2)[sent.kept]
+    return functional.cross_entropy(_pairs(logits, sent).mT, torch.stack([letters, 0 * letters], 1))
+
+
+def _spelling(logits: Tensor, letters: NDArray[np.int64], lengths: Tensor) -> Tensor:
+    """Return the CTC loss of a letter."""
+    kept = wav2vec2.onsets(letters)
+    total = functional.ctc_loss(
+        logits.log_softmax(2).transpose(0, 1).cpu(),  # Not every GPU has this loss.
+        torch.from_numpy(letters[kept]),
+        lengths.cpu(),
+        torch.from_numpy(kept.sum(1)),
+        reduction="sum",
+        zero_infinity=True,
+    )
+    return total.to(logits.device) / max(int(kept.sum()), 1)

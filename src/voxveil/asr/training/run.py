@@ -1,0 +1,156 @@
+"""One model from a user's corpus."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from voxveil.asr.decoder import Decoder
+from voxveil.asr.encoding import Encoding
+from voxveil.asr.model import Bottleneck, Model
+from voxveil.asr.states import hear
+from voxveil.asr.training.fitting import fit
+from voxveil.asr.training.material import Material
+from voxveil.asr.training.settings import PRESETS, Settings
+from voxveil.auditing.protectors import Speech
+from voxveil.cache import cache_folder, code_digest, digest
+from voxveil.corpus.load import read_corpus
+from voxveil.corpus.utterance import Utterance
+from voxveil.engine.clips import LONGEST
+from voxveil.engine.threads import Progress, each
+from voxveil.errors import InputError, UsageError, usable_paths
+from voxveil.metrics.words import WordErrors, word_errors
+from voxveil.pretrained import wav2vec2
+from voxveil.storage import StrPath, as_paths, check_output
+
+_FEWEST, _MOST_ASIDE = 10, 50
+
+
+@dataclass(frozen=True)
+class Trained:
+    """The model, and word error rates on utterances that were set aside.
+
+    Their reference is the transcript, or without one the unsplit model's reading.
+    """
+
+    path: Path
+    identity: str
+    device_share: float
+    wer: float
+    unsplit_wer: float
+    cache: Path
+
+
+def train(
+    corpus: StrPath | Sequence[StrPath],
+    *,
+    out: StrPath = "asr.model",
+    preset: str = "default",
+    start: StrPath | Model | None = None,
+    force: bool = False,
+    progress: Progress = lambda *_: None,
+    **changes: Any,
+) -> Trained:
+    """Train on corpora of English speech, on a GPU if there is one.
+
+    Transcripts are used where there are any. `changes` replace the preset's settings, such as
+    `layer=10` or `alpha=1`. With `start`, training goes on from that model and its bottleneck,
+    without warm steps. A run that is stopped goes on when it is repeated.
+    """
+    if preset not in PRESETS:
+        raise UsageError(f"there is no preset {preset!r}; choose from {', '.join(PRESETS)}")
+    settings, roots, out = PRESETS[preset], as_paths(corpus), Path(out)
+    first = None if start is None else Model.open(start)
+    if first:
+        settings = replace(settings, bottleneck=first.bottleneck, warm_steps=0)
+    settings = settings.but(**changes)
+    if first:
+        _check_start(first.bottleneck, settings.bottleneck)
+    with usable_paths():
+        utterances = read_corpora(roots)
+    if len(utterances) < _FEWEST:
+        raise InputError(f"{roots[0]}: has {len(utterances)} utterances; training needs {_FEWEST}")
+    if settings.alpha and len({u.speaker for u in utterances}) < 2:
+        raise InputError(f"{roots[0]}: has one speaker; an adversary needs several")
+    check_output(
+        out,
+        [
+            *roots,
+            *([] if start is None or isinstance(start, Model) else [start]),
+            *(u.path for u in utterances),
+        ],
+        force=force,
+    )
+    count = min(len(utterances) // _FEWEST, _MOST_ASIDE)
+    aside = set(np.random.default_rng(0).choice(len(utterances), count, replace=False).tolist())
+    held = Speech.open([utterances[index] for index in sorted(aside)])
+    model = train_on(
+        Speech.open([u for i, u in enumerate(utterances) if i not in aside]),
+        settings,
+        progress,
+        first,
+    )
+    model.save(out, replace=force)
+    rates = _validate(model, held)
+    return Trained(out, model.identity, model.device_share, *rates, cache_folder("asr"))
+
+
+def _check_start(old: Bottleneck, new: Bottleneck) -> None:
+    for name in (
+        "layer",
+        "dimensions",
+        "untimed",
+        "shortcut",
+        *(("codes", "groups") if old.codes else ()),
+    ):
+        if getattr(old, name) != getattr(new, name):
+            raise UsageError(f"{name} cannot change in a model that training starts from")
+
+
+def read_corpora(roots: Sequence[Path]) -> list[Utterance]:
+    """Read several corpora. One name in two of them is two people."""
+    if not roots:
+        raise UsageError("training needs a corpus")
+    return [
+        replace(u, speaker=f"{index}/{u.speaker}")
+        for index, root in enumerate(roots)
+        for u in read_corpus(root).utterances
+    ]
+
+
+def train_on(
+    speech: Speech, settings: Settings, progress: Progress, start: Model | None = None
+) -> Model:
+    """Fill the cache, and train."""
+    layer = settings.bottleneck.layer
+    each(lambda clip: len(hear(clip, layer)), speech.clips, partial(progress, "Listening"))
+    utterances = [u if settings.transcripts else replace(u, text="") for u in speech.utterances]
+    material = Material(utterances, lambda index: hear(speech.clips[index], layer))
+    labels = [(u.speaker, u.text) for u in speech.utterances]
+    name = digest(
+        [c.digest for c in speech.clips],
+        labels,
+        settings,
+        start and start.identity,
+        code_digest("asr/training", "learn"),
+    )
+    folder = cache_folder("asr") / name
+    model = fit(material, settings, folder, partial(progress, "Training"), start)
+    shutil.rmtree(folder, ignore_errors=True)
+    return model
+
+
+def _validate(model: Model, speech: Speech) -> tuple[float, float]:
+    decoder, ours, theirs = Decoder([model]), WordErrors(), WordErrors()
+    for utterance, clip in zip(speech.utterances, speech.clips, strict=True):
+        heard = hear(clip, model.bottleneck.layer)
+        unsplit = wav2vec2.spell(heard["logits"].argmax(1))
+        said = utterance.text if utterance.text and clip.seconds <= LONGEST else unsplit
+        codes = model.narrow(heard["states"].astype(np.float32))
+        ours += word_errors(said, decoder.decode(Encoding(model.identity, codes)))
+        theirs += word_errors(said, unsplit)
+    return ours.rate, theirs.rate

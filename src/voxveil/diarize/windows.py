@@ -1,0 +1,81 @@
+"""Short windows of speech, and a vector for each that tells voices apart."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft, ndimage
+
+from voxveil.dsp import Floats, vocoder
+from voxveil.dsp.bands import to_bands
+from voxveil.dsp.signal import resample
+from voxveil.engine.chunks import Chunk
+from voxveil.engine.scenes import mix
+from voxveil.errors import needs_extra
+from voxveil.methods import acoustic
+
+STEP, STEPS_IN_HOP = 0.01, 25
+
+_RATE = 16_000
+_REACH, _FEWEST = 70, 25  # Steps on either side of a window's middle, and of speech in it.
+_CEPSTRA = 20
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Each window's middle in seconds, its views, and how loud it is."""
+
+    times: list[float]
+    views: list[list[Floats]]
+    levels: list[float]
+
+
+def describe(chunk: Chunk, rate: int, verifier: Path | None) -> Windows:
+    """Describe the windows whose middle is in the chunk's own part, and is speech."""
+    audio = resample(mix(chunk.audio, rate)[0], rate, _RATE)
+    parameters = vocoder.analyse(audio)
+    (shapes, level), features = to_bands(parameters.envelope), acoustic.spectral(parameters)
+    voiced = ndimage.binary_opening(parameters.pitch > 0, np.ones(4, bool))
+    speech = ndimage.maximum_filter1d(voiced, 21)
+    cepstra = fft.dct(shapes, norm="ortho")[:, 1:_CEPSTRA]
+    verify = None if verifier is None else _verifier(verifier)(audio)
+    first, end = (round(n / rate / STEP) for n in (chunk.before, len(chunk.audio) - chunk.after))
+    found = Windows([], [], [])
+    for middle in range(first + STEPS_IN_HOP // 2, min(end, len(speech)), STEPS_IN_HOP):
+        near = np.arange(max(middle - _REACH, 0), min(middle + _REACH, len(speech)))
+        spoken, sung = near[speech[near]], near[voiced[near]]
+        if (
+            not speech[max(middle - STEPS_IN_HOP, 0) : middle + STEPS_IN_HOP].any()
+            or len(spoken) < _FEWEST
+            or not len(sung)
+        ):
+            continue
+        if verify:
+            views = [verify(near)]
+        else:
+            own = acoustic.run("speaker", features=features[spoken[::2] // 2][None]).ravel()
+            views = [
+                own,
+                cepstra[sung].mean(0),
+                np.log([np.median(parameters.pitch[sung]), 1], dtype=np.float32)[:1],
+            ]
+        found.times.append(chunk.start / rate + middle * STEP)
+        found.views.append(views)
+        found.levels.append(float(np.mean(level[sung])))
+    return found
+
+
+@cache
+def _verifier(path: Path) -> Callable[[Floats], Callable[[NDArray[np.int64]], Floats]]:
+    with needs_extra("audit"):
+        from voxveil.pretrained.verifier import Verifier, filterbank
+    model = Verifier(path)
+
+    def on(audio: Floats) -> Callable[[NDArray[np.int64]], Floats]:
+        bands = filterbank(np.pad(audio, (0, 400)))
+        return lambda steps: model.describe(bands.take(steps, 0, mode="clip"))[0]
+
+    return on

@@ -1,0 +1,142 @@
+"""The private record of what was written to a folder, by which a run is resumed."""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any, Self
+
+from filelock import FileLock, Timeout
+
+from voxveil.cache import file_digest
+from voxveil.errors import InputError, UsageError, writing
+from voxveil.storage import PARTS
+
+NAME = "voxveil-manifest.jsonl"
+STARTED, WRITTEN, FAILED = "started", "written", "failed"
+
+_VERSION = 1
+
+Entry = dict[str, Any]
+
+
+class Manifest:
+    """Lines of JSON, of which the last about each output counts.
+
+    An output is noted as started before it can exist, so a kill never leaves one unaccounted for.
+    """
+
+    def __init__(self, file: IO[bytes], path: Path, root: Path) -> None:
+        self._file, self._path, self._root = file, path, root
+        self._prefix = len(str(root / "x")) - 1
+        self.entries: dict[str, Entry] = {}
+        file.seek(0)
+        content = file.read()
+        self._cut = "\n" if content[-1:] not in b"\n" else ""
+        for line in content.splitlines():
+            try:
+                entry = json.loads(line)
+                if "version" in entry and entry["version"] > _VERSION:
+                    raise InputError(f"{path}: is from a newer voxveil; upgrade to use it")
+                if "outcome" in entry:
+                    self.entries[entry["target"]] = entry
+            except (ValueError, LookupError, TypeError):
+                pass  # A line that a kill or a full disk cut. What it was about is done again.
+        self._by_source = defaultdict(list)
+        for name, entry in self.entries.items():
+            self._by_source[entry.get("source")].append(name)
+
+    @classmethod
+    @contextmanager
+    def open(cls, private: Path, root: Path, settings: Entry) -> Iterator[Self]:
+        """Lock the manifest of the folder `root`, and note a run's settings."""
+        path = private / NAME
+        with writing(path):
+            private.mkdir(0o700, parents=True, exist_ok=True)
+            try:
+                lock = FileLock(private / "lock", timeout=0).acquire()
+            except Timeout:
+                raise UsageError(f"{root}: another run is writing to it") from None
+            file = open(path, "a+b", 0, opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
+        with lock, file:
+            manifest = cls(file, path, root)
+            manifest._append([{"version": _VERSION, "settings": settings}])
+            manifest._sweep()
+            try:
+                yield manifest
+            finally:
+                manifest._sweep()
+
+    def name(self, target: Path) -> str:
+        """Return an output's path within the folder."""
+        return str(target)[self._prefix :].replace(os.sep, "/")
+
+    def ours(self, name: str) -> bool:
+        """Tell whether the file is there, and is as we wrote it."""
+        entry, path = self.entries.get(name), self._root / name
+        if entry is None or entry["outcome"] == FAILED or not os.path.isfile(path):  # noqa: PTH113
+            return False
+        if entry["outcome"] == STARTED:
+            return True
+        return entry.get("state") == _state(path) or entry.get("sha256") == file_digest(path)
+
+    def others(self, source: str, name: str) -> list[str]:
+        """Return the outputs of a source that are still there under other names."""
+        return [
+            other for other in self._by_source.get(source, ()) if other != name and self.ours(other)
+        ]
+
+    def remove(self, name: str) -> None:
+        """Delete an output of ours, and any folders that it leaves empty."""
+        if os.path.isabs(name) or ".." in name.split("/"):  # noqa: PTH117
+            return
+        with writing(self._root / name):
+            (self._root / name).unlink(missing_ok=True)
+        with suppress(OSError):
+            for folder in Path(name).parents[:-1]:
+                (self._root / folder).rmdir()
+
+    def start(self, entries: Iterable[Entry]) -> None:
+        """Note outputs that are about to be written."""
+        self._append(entry | {"outcome": STARTED} for entry in entries)
+
+    def finish(self, name: str, **details: object) -> None:
+        """Note an output that is whole."""
+        path = self._root / name
+        checks = {"sha256": file_digest(path), "state": _state(path)}
+        self._append([self.entries[name] | details | checks | {"outcome": WRITTEN}], sync=False)
+
+    def fail(self, name: str, error: str) -> None:
+        """Note an output that was not written."""
+        self._append([self.entries[name] | {"outcome": FAILED, "error": error}], sync=False)
+
+    def refuse(self, failures: Iterable[tuple[Path, str]]) -> None:
+        """Note inputs that were not even tried."""
+        self._append({"source": str(source), "refused": error} for source, error in failures)
+
+    def _append(self, entries: Iterable[Entry], *, sync: bool = True) -> None:
+        lines = []
+        for entry in entries:
+            lines.append(json.dumps(entry, default=str))
+            if "outcome" in entry:
+                self.entries[entry["target"]] = entry
+        rest = memoryview((self._cut + "".join(f"{line}\n" for line in lines)).encode())
+        self._cut = ""
+        with writing(self._path):
+            while rest:
+                rest = rest[self._file.write(rest) :]
+            if sync:
+                os.fsync(self._file.fileno())
+
+    def _sweep(self) -> None:
+        """Delete the temporary files of writers that were killed."""
+        for part in self._root.rglob(PARTS):
+            with suppress(OSError):
+                part.unlink()
+
+
+def _state(path: Path) -> list[int]:
+    status = path.stat()
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]

@@ -1,0 +1,56 @@
+"""Which recording a name in a table or an annotation means."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from unicodedata import normalize
+
+from voxveil.errors import InputError
+from voxveil.jobs.plan import Task
+
+_Index = dict[str, list[Task]]
+
+
+class Recordings:
+    """A name is a Kaldi id, or a path or its last parts, with or without the ending."""
+
+    def __init__(self, tasks: Sequence[Task]) -> None:
+        self.tasks = tasks
+
+    def find(self, name: str, place: Path) -> Task | None:
+        """Return the one recording of that name, or None. `place` is the file that names it."""
+        name = _tidy(name)
+        found = self._exact.get(name) or self._loose.get(name.casefold(), [])
+        if len(found) > 1:
+            raise InputError(f"{place}: {name} could be {found[0].name} or {found[1].name}")
+        return found[0] if found else None
+
+    @cached_property
+    def _exact(self) -> _Index:
+        whole = _index((_tidy(task.name), task) for task in self.tasks)
+        return _index((name.rpartition(".")[0], own[0]) for name, own in whole.items()) | whole
+
+    @cached_property
+    def _loose(self) -> _Index:
+        return _index((name, task) for task in self.tasks for name in set(_forms(task)))
+
+
+def _index(pairs: Iterable[tuple[str, Task]]) -> _Index:
+    index = defaultdict(list)
+    for name, task in pairs:
+        index[name].append(task)
+    return dict(index)
+
+
+def _forms(task: Task) -> Iterator[str]:
+    yield _tidy(task.name).casefold()
+    path = _tidy(str(task.source.absolute())).casefold()
+    for form in (path, path.removesuffix(task.source.suffix.casefold())):
+        while form:
+            yield form
+            form = form.partition("/")[2]
+
+
+def _tidy(name: str) -> str:
+    return normalize("NFC", name.replace("\\", "/")).removeprefix("./").lstrip("/")

@@ -1,0 +1,77 @@
+"""Neutral names for files, folders and speakers."""
+
+import os
+from base64 import b32encode
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from voxveil.corpus import kaldi
+from voxveil.corpus.table import format_rows, read_rows
+from voxveil.jobs.plan import Plan, Task
+from voxveil.keys import Key
+
+MAPPING = "names.csv"
+
+_COLUMNS = ("kind", "original", "new")
+_EPOCH = 946_684_800  # The first of January 2000.
+
+
+class Names:
+    """A name follows from the old one and the key alone, so it is the same in every run."""
+
+    def __init__(self, key: Key) -> None:
+        self._key = key.derive("names")
+        self._given: dict[tuple[str, str], str] = {}
+        self._speakers: dict[str, str] = {}
+
+    def rename(self, plan: Plan, source: Path, target: Path) -> dict[Task, Task]:
+        """Return each task with its new target."""
+        if plan.index and (source / "utt2spk").exists():
+            self._speakers = kaldi.read_table(source / "utt2spk")
+        return {
+            task: replace(task, target=target / self._path(task, bool(plan.index)))
+            for task in plan.tasks
+        }
+
+    def kaldi_id(self, kind: str, old: str) -> str:
+        """Rename a speaker, or a recording or an utterance, which starts with its speaker."""
+        if kind == "id" and old in self._speakers:
+            speaker = self.kaldi_id("speaker", self._speakers[old])
+            return self._note(kind, old, f"{speaker}-{self._draw(kind, old)}")
+        return self._note(kind, old, self._draw(kind, old))
+
+    def table(self, earlier: Path) -> bytes:
+        """Return the mapping as CSV, with the rows of the earlier one, whose files may be out."""
+        rows = {(kind, old, new) for (kind, old), new in self._given.items()}
+        if earlier.exists():
+            listed = read_rows(earlier, {name: name for name in _COLUMNS}, needed=_COLUMNS)
+            rows |= {(row["kind"], row["original"], row["new"]) for row in listed}
+        return format_rows([_COLUMNS, *sorted(rows)])
+
+    def _path(self, task: Task, is_kaldi: bool) -> str:
+        if is_kaldi:
+            return f"wav/{self.kaldi_id('id', task.name)}.wav"
+        name = self._draw("file", task.name) + task.target.suffix.lower()
+        return self._note("file", task.name, self._folder(task.name.rpartition("/")[0]) + name)
+
+    def _folder(self, old: str) -> str:
+        if old and ("folder", old) not in self._given:
+            self._note(
+                "folder", old, self._folder(old.rpartition("/")[0]) + self._draw("folder", old)
+            )
+        return old and f"{self._given['folder', old]}/"
+
+    def _draw(self, kind: str, old: str) -> str:
+        # With a letter first, no spreadsheet takes it for a number.
+        return kind[0] + b32encode(self._key.derive(f"{kind} {old}").secret)[:13].decode().lower()
+
+    def _note(self, kind: str, old: str, new: str) -> str:
+        self._given[kind, old] = new
+        return new
+
+
+def clear_time(path: Path) -> None:
+    """Give a file or a folder the same time as all others."""
+    with suppress(OSError):  # It then keeps the time of the run.
+        os.utime(path, (_EPOCH, _EPOCH))

@@ -1,0 +1,88 @@
+"""Decide which outputs can stay, and record the new ones."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, astuple, dataclass, field
+from typing import Any
+
+from voxveil.cache import digest
+from voxveil.corpus.span import Span
+from voxveil.jobs.manifest import WRITTEN, Manifest
+from voxveil.jobs.orders import Order
+from voxveil.jobs.report import Converted, Failed
+from voxveil.jobs.task import Done
+
+
+@dataclass
+class Sorted:
+    """Orders that are due, those whose outputs stay, and those that something is in the way of."""
+
+    due: list[Order] = field(default_factory=list)
+    kept: list[tuple[Order, Done]] = field(default_factory=list)
+    blocked: list[Failed] = field(default_factory=list)
+    _stale: list[str] = field(default_factory=list)
+    _entries: list[dict[str, str]] = field(default_factory=list)
+
+    def begin(self, manifest: Manifest) -> None:
+        """Delete what the due orders replace, so that no failure leaves it in the folder."""
+        for name in self._stale:
+            manifest.remove(name)
+        manifest.start(self._entries)
+
+
+def sort_orders(
+    orders: Sequence[Order], manifest: Manifest, settings: str, *, keyed: bool, force: bool
+) -> Sorted:
+    """An output stays only if the input, the settings and any `keyed` voices are the same."""
+    result = Sorted()
+    for order in orders:
+        task = order.task
+        name, fingerprint = manifest.name(task.target), _fingerprint(order, settings, keyed)
+        exists, others = os.path.lexists(task.target), manifest.others(task.name, name)
+        ours, entry = exists and manifest.ours(name), manifest.entries.get(name, {})
+        same = ours and entry.get("fingerprint") == fingerprint
+        if not force and (others or (exists and not same)):
+            cause = ", from other settings or another input" if ours or others else ""
+            place = f"{task.source}: its output {others[0]}" if others else f"{task.target}:"
+            result.blocked.append(
+                Failed(task.source, f"{place} exists already{cause}; delete it, or use --force")
+            )
+        elif not force and same and entry["outcome"] == WRITTEN:
+            result.kept.append((order, _recall(order, entry)))
+        else:
+            result.due.append(order)
+            result._stale += others + [name] * ours
+            result._entries.append(
+                {"source": task.name, "target": name, "fingerprint": fingerprint}
+            )
+    return result
+
+
+def record(manifest: Manifest, order: Order, outcome: Done | Failed) -> None:
+    """Note how an order ended."""
+    name = manifest.name(order.task.target)
+    if isinstance(outcome, Failed):
+        return manifest.fail(name, outcome.error)
+    result = {
+        k: v
+        for k, v in asdict(outcome.converted).items()
+        if k not in ("source", "target", "resumed")
+    }
+    return manifest.finish(
+        name, result=result, secrets=[astuple(span)[:4] for span in outcome.secrets]
+    )
+
+
+def _recall(order: Order, entry: dict[str, Any]) -> Done:
+    result = {name: _frozen(value) for name, value in entry["result"].items()}
+    converted = Converted(order.task.source, order.task.target, **result, resumed=True)
+    return Done(converted, [Span(*span) for span in entry["secrets"]])
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+
+
+def _fingerprint(order: Order, settings: str, keyed: bool) -> str:
+    voices = (order.cast.key.derive("manifest").secret, order.cast.people) if keyed else None
+    return digest(settings, order.task.name, order.task.state, voices, order.turns, order.mutes)

@@ -1,0 +1,19 @@
+"""Public names that are imported at their first use, so that a command loads only what it needs."""
+
+from collections.abc import Callable, Mapping
+from importlib import import_module
+
+from voxveil.errors import needs_extra
+
+
+def importer(package: str, modules: Mapping[str, str], *, extra: str) -> Callable[[str], object]:
+    """Return the package's `__getattr__`. `modules` says where in the package each name is."""
+
+    def find(name: str) -> object:
+        if name not in modules:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        with needs_extra(extra):
+            module = import_module(f"{package}.{modules[name]}")
+        return module if modules[name] == name else getattr(module, name)
+
+    return find

@@ -1,0 +1,120 @@
+"""What the page asks for. Each function reads a recording in a temporary folder."""
+
+import io
+import wave
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from voxveil.dsp import Floats
+from voxveil.engine.chunks import Chunk, split
+from voxveil.engine.scenes import separate
+from voxveil.engine.threads import cores, in_order
+from voxveil.errors import InputError
+from voxveil.jobs.files import anonymize
+from voxveil.media.formats import FORMATS
+from voxveil.media.read import Track, decode, probe
+from voxveil.methods import Method
+from voxveil.redact.request import KINDS, Request
+
+LONGEST = 3 * 3600
+"""Seconds."""
+
+_RATE, _PEAKS = 16_000, 20  # Of the preview, in a second.
+
+Advance = Callable[[float], None]
+
+
+@dataclass(frozen=True)
+class Result:
+    """What the page is told, and files for it to fetch."""
+
+    facts: dict[str, Any]
+    files: dict[str, bytes]
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The page's form."""
+
+    mute: list[tuple[float, float]]
+    speakers: int | Literal["channels"] | None
+    tone: bool
+
+
+def preview(path: Path, advance: Advance) -> Result:
+    """Return a waveform and a sound that every browser plays."""
+    tracks, warnings = probe(path).tracks, set[str]()
+    if len(tracks) > 1:
+        raise InputError(f"{path}: has {len(tracks)} audio tracks, and this page shows only one")
+    samples = np.concatenate(_each(_mono, path, tracks[0], advance, warnings))
+    peaks = np.maximum.reduceat(np.abs(samples), np.arange(0, len(samples), _RATE // _PEAKS))
+    content = io.BytesIO()
+    with wave.open(content, "wb") as sound:
+        sound.setparams((1, 2, _RATE, 0, "NONE", ""))
+        sound.writeframes(samples.tobytes())
+    facts = {
+        "seconds": len(samples) / _RATE,
+        "channels": tracks[0].channels,
+        "peaks": np.rint(peaks / max(peaks.max(), 1) * 99).astype(int).tolist(),
+        "warnings": sorted(warnings),
+    }
+    return Result(facts, {"preview": content.getvalue()})
+
+
+def transcribe(path: Path, advance: Advance) -> Result:
+    """Return the words with their times, and the spans that look like secrets."""
+    from voxveil.redact.finder import Finder, padded
+
+    finder = Finder(Request(KINDS), cores())
+    readings = _each(partial(finder.read, rate=_RATE), path, probe(path).tracks[0], advance, set())
+    heard = (word for reading in readings for scene in reading.scenes for word in scene)
+    words = [(*padded(word, word), word.text) for word in heard]
+    found = [(span.start, span.end, span.label or span.tier) for span in finder.find(readings)]
+    return Result({"words": words, "secrets": found}, {})
+
+
+def convert(path: Path, advance: Advance, choices: Choices, method: str | Method[Any]) -> Result:
+    """Return the anonymized file, and a preview of it."""
+    recording = probe(path)
+    ending = path.suffix.lower() if path.suffix.lower() in FORMATS else ".wav"
+    target = path.with_name(f"anonymized{'.m4a' if recording.pictures else ending}")
+    (done,) = anonymize(
+        path,
+        target,
+        method=method,
+        speakers=choices.speakers,
+        mute=choices.mute or None,
+        fill="tone" if choices.tone else "silence",
+        progress=advance,
+    ).converted
+    shown = preview(target, lambda share: None)
+    warnings = [warning.partition("; --")[0] for warning in done.warnings]
+    facts = shown.facts | {"name": target.name, "warnings": warnings}
+    return Result(facts, shown.files | {"download": target.read_bytes()})
+
+
+def _mono(chunk: Chunk) -> Any:
+    mixed = np.sum(separate(chunk.own, _RATE), 0)
+    return np.rint(mixed.clip(-1, 1) * 32767).astype("<i2")
+
+
+def _each(
+    work: Callable[[Chunk], Any], path: Path, track: Track, advance: Advance, warnings: set[str]
+) -> list[Any]:
+    def blocks() -> Iterator[Floats]:
+        seconds = 0.0
+        for block in decode(path, replace(track, rate=_RATE), warnings):
+            seconds += len(block) / _RATE
+            if max(seconds, track.seconds) > LONGEST:
+                raise InputError(f"{path}: is longer than {LONGEST // 3600} hours; cut it in parts")
+            advance(seconds / max(track.seconds, seconds) if track.seconds else 0)
+            yield block
+
+    with ThreadPoolExecutor(cores()) as pool:
+        return list(in_order(pool, work, split(blocks(), _RATE), cores()))

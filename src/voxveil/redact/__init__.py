@@ -1,0 +1,1 @@
+"""Find the secrets in what is said."""

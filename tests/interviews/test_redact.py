@@ -1,0 +1,133 @@
+import csv
+import stat
+
+import numpy as np
+import pytest
+import soundfile
+import torch
+from safetensors.torch import load_file
+
+import voxveil
+from tests.helpers import DATA, RATE, Hum, babble, needs_data, save
+from voxveil.dsp.signal import resample
+from voxveil.jobs.demo import TEXT
+from voxveil.metrics.words import word_errors
+from voxveil.pretrained import entities
+from voxveil.pretrained.hub import fetch
+from voxveil.pretrained.recognizer import Heard, Whisper, Word
+from voxveil.redact.finder import Finder, Reading
+from voxveil.redact.request import KINDS, Request
+
+
+def secrets(text, kinds=KINDS, terms=()):
+    """Each word is read in a chunk of its own, so that a secret spans several."""
+    readings = [Reading([[Word(word, i, i + 1)]], []) for i, word in enumerate(text.split())]
+    return [span.label for span in Finder(Request(kinds, terms), 1).find(readings)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "before", "secret", "after"),
+    [
+        ("numbers", "my card is", "4532 0151, 1283-0366.", "Got that?"),
+        ("numbers", "call", "oh seven, double one, um, nine two", "to ask for 2 of them"),
+        ("numbers", "it ends in", "forty-four, twenty-one", "and so on"),
+        ("numbers", "the IBAN is", "GB 29 NWBK 60 and then 16", "I think"),
+        ("numbers", "there were 12 of us, and one or two left", "", ""),
+        ("emails", "write to", "jo.bloggs@example.com", "please"),
+        ("emails", "my address is", "jo bloggs 82 at mail dot co dot uk,", "all in one"),
+        ("emails", "reach me at", "jo underscore b at example.org.", "Thanks."),
+        ("emails", "we met at noon. Then we left", "", ""),
+        ("names", "Then I met", "Priya Raghunathan", "in Leeds."),
+        ("names", "", "Sarah", "said that I was right."),
+        ("places", "Then I met Priya in", "New York.", ""),
+        ("organisations", "She works for", "Goldman Sachs", "in Leeds."),
+    ],
+)
+def test_what_is_found_in_a_text(kind, before, secret, after):
+    assert secrets(f"{before} {secret} {after}", (kind,)) == [secret] * bool(secret)
+
+
+def test_listed_words_are_found_however_they_are_spelt():
+    text = "So Katherine's blue bird came from the cafe to Shawn, and not to a cat or a car."
+    found = secrets(text, (), ("Catherine", "Bluebird", "Café", "shawn", "Carl"))
+    assert found == ["Katherine's blue bird", "cafe", "Shawn,"]
+
+
+def test_the_tagger_agrees_with_transformers_and_reads_long_texts():
+    from transformers import BertConfig, BertForTokenClassification
+
+    words = ["Maria", "left", "Siemens", "for", "Lisbon"]
+    config, weights = BertConfig(vocab_size=28996, num_labels=9), load_file(fetch(entities.WEIGHTS))
+    stock = BertForTokenClassification.from_pretrained(None, config=config, state_dict=weights)
+    tagger = entities.Tagger()
+    with torch.no_grad():
+        ids = tagger._tokenizer.encode(" ".join(words)).ids
+        expected = stock.eval()(torch.tensor([ids])).logits[0, 1:-1].softmax(1)[:, 1:]
+    np.testing.assert_allclose(tagger.tag(words), expected.reshape(5, 4, 2).sum(2), atol=1e-3)
+    places = tagger.tag([*words, "."] * 150)[:, entities.KINDS.index("places")]
+    assert np.flatnonzero(places > 0.5).tolist() == list(range(4, 900, 6))
+
+
+def test_a_secret_is_muted_reviewed_and_taken_back(demo, wav2vec2, tmp_path):
+    def heard(report):
+        audio, rate = soundfile.read(report.converted[0].target, dtype="float32")
+        return wav2vec2.transcribe(resample(audio, rate, RATE))
+
+    (tmp_path / "words.txt").write_text("eleven years\nmoney\n")
+    target, review = tmp_path / "out/safe.wav", tmp_path / "spans.csv"
+    first = voxveil.anonymize(demo.source, target, words=tmp_path / "words.txt", review=review)
+    assert not {"ELEVEN", "YEARS", "MONEY"} & set(heard(first).split())
+    assert word_errors(TEXT, heard(first)).errors <= 7
+    assert first.converted[0].unreviewed
+    assert "money" not in repr(first).lower()
+    assert (list(target.parent.iterdir()), stat.S_IMODE(review.stat().st_mode)) == ([target], 0o600)
+    header, _, money = csv.reader(review.read_text("utf-8-sig").splitlines())
+    review.write_text(f"{';'.join(header)}\n{';'.join(money)}\n")
+    second = voxveil.anonymize(demo.source, target, mute=review, force=True)
+    assert "YEARS" in heard(second)
+    assert "MONEY" not in heard(second)
+    assert not second.converted[0].unreviewed
+
+
+@pytest.mark.parametrize(
+    "readings",
+    [
+        [Heard([], {}), Heard([Word("123456", 0.5, 1.5)], {})],
+        [Heard([], {}, whole=False), Heard([], {})],
+    ],
+)
+def test_what_only_the_second_reading_finds_or_none_can_read_is_muted(
+    readings, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(Whisper, "listen", lambda *_: readings.pop(0))
+    source = save(tmp_path / "in.wav", babble(2))
+    (done,) = voxveil.anonymize(
+        source, tmp_path / "out.wav", method=Hum(), redact="numbers"
+    ).converted
+    assert not soundfile.read(done.target)[0][RATE // 2 : 3 * RATE // 2].any()
+    assert done.muted
+
+
+@needs_data
+def test_another_language_is_refused(tmp_path):
+    source = min(
+        path for path in (DATA / "languages/de").iterdir() if path.suffix in (".opus", ".flac")
+    )
+    with pytest.raises(voxveil.InputError, match=f"{source.name}: .* seems to be de"):
+        voxveil.anonymize(source, tmp_path / "out.wav", method=Hum(), redact="numbers")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"redact": "faces"},
+        {"redact": "all", "language": "de"},
+        {"review": "r.csv"},
+        {"redact": "all", "review": "out/r.csv"},
+    ],
+)
+def test_wrong_calls(options, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(voxveil.UsageError):
+        voxveil.anonymize(save(tmp_path / "in.wav"), "out/safe.wav", **options)
