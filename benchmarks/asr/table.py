@@ -29,7 +29,7 @@ from voxveil.engine.threads import cores
 from voxveil.metrics.identity import identified
 from voxveil.pretrained import wav2vec2
 
-ALPHA, SEVERAL = 1, (32, 128, 256)
+ALPHA, SEVERAL = 5, (32, 128, 256)
 PLAIN = PRESETS["plain"].but(transcripts=False)
 STEPS = 200
 ROWS = {
@@ -43,8 +43,8 @@ ROWS = {
     "variational": {"beta": 0.03},
     "Laplace, epsilon 100": {"epsilon": 100},
     "quantized": {"codes": 64},
-    "alpha 0.2": {"alpha": 0.2},
-    "alpha 5": {"alpha": 5},
+    "alpha 1": {"alpha": 1},
+    "alpha 20": {"alpha": 20},
 }
 FEW = {f"few speakers, {row}": ROWS[row] for row in ROWS if row.startswith("alpha")}
 FEW_START, MANY_START = STARTS = "few.model", "many.model"

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from voxveil.cli.console import AsJson, explained, print_json, say
 from voxveil.jobs.models import models as get_models
@@ -13,11 +13,12 @@ def models(
     folder: Annotated[
         Path | None, Argument(help="Take the models from this folder, and download nothing.")
     ] = None,
+    every: Annotated[bool, Option("--all", help="Also those for --redact and asr.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Get the models (1.2 GB) now, so that anonymizing needs no network."""
     with explained(as_json):
-        kept = get_models(folder)
+        kept = get_models(folder, all=every)
     if as_json:
         print_json({"folder": kept})
     else:

@@ -8,16 +8,21 @@ from voxveil.pretrained.hub import adopt, fetch, models_folder
 from voxveil.storage import StrPath
 
 
-def models(folder: StrPath | None = None) -> Path:
+def models(folder: StrPath | None = None, *, all: bool = False) -> Path:
     """Download and check the models, or take them from `folder`. Return where they are kept.
 
-    After this, anonymizing uses no network.
+    After this, anonymizing uses no network, and with `all` nor do redaction and recognition.
     """
+    pins = list(neural.PINS)
+    if all:
+        from voxveil.pretrained import entities, recognizer, wav2vec2
+
+        pins += [recognizer.TOKENS, entities.WEIGHTS, entities.VOCABULARY, wav2vec2.WEIGHTS]
     if folder is not None:
         if not Path(folder).is_dir():
             raise UsageError(f"{folder}: no such folder")
-        adopt(neural.PINS, Path(folder))
-    for pin in neural.PINS:
+        adopt(pins, Path(folder))
+    for pin in pins:
         fetch(pin)
     find_method("neural").prepare()
     return models_folder()
