@@ -31,7 +31,6 @@ from voxveil.pretrained import wav2vec2
 
 ALPHA, SEVERAL = 5, (32, 128, 256)
 PLAIN = PRESETS["plain"].but(transcripts=False)
-STEPS = 200
 ROWS = {
     "alpha 0": {},
     f"alpha {ALPHA}": {"alpha": ALPHA},
@@ -88,7 +87,7 @@ def measure(arguments, name):
     if name in ROWS | FEW:
         speech, start = (few, FEW_START) if name in FEW else (many, MANY_START)
         settings, began = (
-            PLAIN.but(warm_steps=0, steps=STEPS, **(ROWS | FEW)[name]),
+            PLAIN.but(warm_steps=0, **(ROWS | FEW)[name]),
             time.perf_counter(),
         )
         model = train_on(speech, settings, lambda *_: None, Model.load(arguments.out / start))

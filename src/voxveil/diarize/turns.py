@@ -12,10 +12,10 @@ from voxveil.dsp import Floats
 from voxveil.metrics.similarity import unit
 
 _HOP = STEP * STEPS_IN_HOP
-_WEIGHTS = (1, 0.7, 0.5)
+_WEIGHTS = (1, 1, 0.7)  # Of the views: embedding, cepstrum and pitch.
 _SAMPLE = 2000
 _STARTS, _ROUNDS = 12, 15
-_SWITCH = 0.5
+_SWITCH = 1.5
 _PAUSE = 0.8  # Seconds that a turn may hold.
 
 

@@ -27,6 +27,7 @@ from voxveil.metrics.words import WordErrors, word_errors
 from voxveil.pretrained import wav2vec2
 from voxveil.storage import StrPath, as_paths, check_output
 
+_MORE_STEPS = 200
 _FEWEST, _MOST_ASIDE = 10, 50
 
 
@@ -66,7 +67,7 @@ def train(
     settings, roots, out = PRESETS[preset], as_paths(corpus), Path(out)
     first = None if start is None else Model.open(start)
     if first:
-        settings = replace(settings, bottleneck=first.bottleneck, warm_steps=0)
+        settings = replace(settings, bottleneck=first.bottleneck, warm_steps=0, steps=_MORE_STEPS)
     settings = settings.but(**changes)
     if first:
         _check_start(first.bottleneck, settings.bottleneck)
@@ -85,7 +86,8 @@ def train(
         ],
         force=force,
     )
-    count = min(len(utterances) // _FEWEST, _MOST_ASIDE)
+    count = min(len(utterances) // _MORE_STEPS = 200
+_FEWEST, _MOST_ASIDE)
     aside = set(np.random.default_rng(0).choice(len(utterances), count, replace=False).tolist())
     held = Speech.open([utterances[index] for index in sorted(aside)])
     model = train_on(

@@ -20,8 +20,8 @@ class Settings:
     """
 
     bottleneck: Bottleneck
-    warm_steps: int = 300
-    steps: int = 300
+    warm_steps: int
+    steps: int
     beta: float = 0
     alpha: float = 0
     adversaries: tuple[int, ...] = (128,)
@@ -30,11 +30,11 @@ class Settings:
     transcripts: bool = True
 
     def __post_init__(self) -> None:
-        for name in ("warm_steps", "beta", "alpha"):
+        for name in ("warm_steps", "steps", "beta", "alpha"):
             if not 0 <= getattr(self, name) < math.inf:
                 raise UsageError(f"{name} must be 0 or more, not {getattr(self, name)}")
-        if self.steps < 1:
-            raise UsageError(f"steps must be 1 or more, not {self.steps}")
+        if not self.steps and (self.alpha or self.beta or not self.warm_steps):
+            raise UsageError("steps can be 0 only after warm_steps, and without alpha and beta")
         if not all(1 <= width <= 2048 for width in self.adversaries):
             raise UsageError("an adversary's width must be from 1 to 2048")
         if self.schedule not in SCHEDULES:
@@ -61,7 +61,7 @@ class Settings:
 
 
 PRESETS = {
-    "default": Settings(Bottleneck(11, 16, untimed=True, codes=32), 1500, 200),
-    "light": Settings(Bottleneck(2, 81, codes=256, groups=9, shortcut=True), 1500, 400),
-    "plain": Settings(Bottleneck(11, 32)),
+    "default": Settings(Bottleneck(11, 16, untimed=True, codes=32), 2000, 200),
+    "light": Settings(Bottleneck(2, 81, codes=256, groups=9, shortcut=True), 1500, 0),
+    "plain": Settings(Bottleneck(11, 32), 300, 200),
 }
