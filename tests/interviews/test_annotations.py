@@ -64,6 +64,7 @@ SAMPLES = {
     "d.csv": "onset_ms,duration_ms,who\n500,1750,Zoë\n2000,59500,B\n",
     "e.csv": "0.5, 2.25, Zoë\n2s, 1m1.5s, B\n",
     "f.txt": "0,500000\t2,250000\tZoë\n\\\t100\t200\n2,000000\t61,500000\tB\n",
+    "p.rttm": "SPEAKER x 1 0.5 1.75 - - Zoë\n\ufeffSPEAKER x 1 2 59.5 - - B",
     "g.TextGrid": textgrid({"speakers": TURNS}),
     "h.TextGrid": textgrid({"tier": TURNS}, short=True),
     "i.eaf": elan({"default": TURNS}, origin=200),
@@ -73,6 +74,8 @@ ONLY_MUTES = {
     "l.srt": "1\n00:00:00,500 --> 00:00:02,250\nA --> B\n\n2\n0:0:2.0 -> 00:01:01,500 X1:4\n7\n",
     "m.vtt": "WEBVTT\n\n00:00.500 --> 00:02.250 line:0\nHi\n\n00:02.000 --> 01:01.500\nYes\n",
     "n.TextGrid": textgrid({"words": [(0, 9, "all")], "Mute": TURNS}),
+    "q.TextGrid": textgrid({"Secretary": [(0, 9, "all")], "to_mute": TURNS}),
+    "r.txt": "0.5\t2.25\tAnna\n2\t61.5\tfrom\n",
     "o.eaf": elan({"redacted": [(a, b, "") for a, b, _ in TURNS], "words": [(0, 9, "all")]}),
 }
 
@@ -118,7 +121,15 @@ def test_the_times_in_messages_can_be_typed_back(tenths):
     ("name", "text", "cause"),
     [
         ("a.csv", "start,end\n5,3\n", "backwards"),
-        ("a.csv", "start,end\n5,\n", "no end"),
+        ("a.csv", "start,end\n5,\n", "needs a"),
+        ("a.csv", 'start,end,words\n1,2,"Anna\n3,4,Bob', "quote"),
+        ("a.csv", "file,start,end\nb,1,2\n,3,4", "some rows"),
+        ("a.csv", "start_ms;end_ms\n1.500;2.500", "thousands"),
+        ("a.csv", "start (mm:ss);end (mm:ss)\n1.23;1.25", "colon"),
+        ("a.txt", "1\t10\t12\tAnna\n2\t20\t21\tBob", "number the rows"),
+        ("a.srt", "0:01,0 --> 0:02,0\n\n00:00:03 - 00:00:04\n", "-->"),
+        ("a.rttm", "SPEAKER x 1 0 1 <NA> <NA> Anna Smith", "spaces"),
+        ("a.TextGrid", textgrid({"mute": [(1, 2, "")], "notes": TURNS}), "without a label"),
         ("a.csv", "1,5,2,5\n", "add a header"),
         ("a.csv", "", "no header"),
         ("a.txt", "3\t3\tname\n", "point"),

@@ -246,3 +246,25 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_files(many, tmp_path, monk
     assert (len(report.converted), len(sent)) == (16, 16)
     assert content(tmp_path / "there") == content(tmp_path / "here")
     assert Key.open(tmp_path / "key").secret not in pickle.dumps(sent)
+
+
+def test_an_output_whose_input_is_gone_is_named_or_stops_a_job_that_hides(corpus, tmp_path):
+    run(corpus, tmp_path / "out")
+    (corpus / NAMES[2]).unlink()
+    assert any(NAMES[2] in note for note in run(corpus, tmp_path / "out").notes)
+    before = content(tmp_path / "out")
+    for private in (None, tmp_path / "new"):
+        with pytest.raises(voxveil.UsageError, match="Jones"):
+            run(corpus, tmp_path / "out", rename=True, force=True, private=private)
+    assert content(tmp_path / "out") == before
+
+
+def test_a_stopped_run_does_not_claim_files_that_it_never_began(many, tmp_path):
+    def stop(share):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run(many, tmp_path / "out", progress=stop, jobs=1)
+    own = save(tmp_path / "out/1/9.flac").read_bytes()
+    assert len(run(many, tmp_path / "out").failed) == 1
+    assert (tmp_path / "out/1/9.flac").read_bytes() == own

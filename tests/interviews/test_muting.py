@@ -32,7 +32,7 @@ def test_nothing_of_a_span_reaches_the_method_or_the_output(speakers, tmp_path):
         report = run(
             source,
             tmp_path / f"o{seed}.wav",
-            mute="0:03-0:07, 5s - 9",
+            mute=["0:03-0:04, 4s - 6", "5,5-9"],
             speakers=speakers,
             **options,
         )
@@ -114,3 +114,18 @@ def test_a_span_without_its_recording_stops_the_job(rows, cause, corpus, tmp_pat
     with pytest.raises(voxveil.InputError, match=cause):
         run(corpus, tmp_path / "out", mute=tmp_path / "spans.csv")
     assert not (tmp_path / "out").exists()
+
+
+def test_an_annotation_belongs_to_the_recording_beside_it(corpus, tmp_path):
+    save(corpus / "2.flac")
+    (corpus / "b/2.txt").write_text("0\t1\tname\n")
+    report = run(corpus, tmp_path / "out", mute=corpus / "b/2.txt")
+    assert [done.source for done in report.converted if done.muted] == [corpus / "b/2.flac"]
+
+
+@pytest.mark.parametrize("given", ["", (1, 2), ("12", "34"), "2-1", "empty"])
+def test_what_names_no_span_is_refused(given, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(voxveil.VoxveilError):
+        run(save(tmp_path / "in.wav"), "out.wav", mute=given)

@@ -9,7 +9,9 @@ from safetensors.torch import load_file
 
 import voxveil
 from tests.helpers import DATA, RATE, Hum, babble, needs_data, save
+from voxveil.corpus.folder import recordings
 from voxveil.dsp.signal import resample
+from voxveil.engine.chunks import Chunk
 from voxveil.jobs.demo import TEXT
 from voxveil.metrics.words import word_errors
 from voxveil.pretrained import entities
@@ -32,6 +34,16 @@ def secrets(text, kinds=KINDS, terms=()):
         ("numbers", "call", "oh seven, double one, um, nine two", "to ask for 2 of them"),
         ("numbers", "it ends in", "forty-four, twenty-one", "and so on"),
         ("numbers", "the IBAN is", "GB 29 NWBK 60 and then 16", "I think"),
+        ("numbers", "room", "four oh four oh", "was it"),
+        ("numbers", "dial", "double-oh treble nine", ""),
+        ("numbers", "near", "SW1A 1AA", "then"),
+        ("numbers", "", "555, I think, 123, you know, 456", ""),
+        ("numbers", "", "07700 900 um, uh, um 1 like 2", "yes"),
+        ("emails", "it is", "John. Smith at gmail. com", "now"),
+        ("emails", "it is", "j smith at hotmail", "now"),
+        ("emails", "it is", "j o b l o g g s a b c d e at g m a i l dot com", "now"),
+        ("emails", "it is", "jo at North Bristol Health Trust dotorg", "now"),
+        ("emails", "to", "jo @ müller.de", "now"),
         ("numbers", "there were 12 of us, and one or two left", "", ""),
         ("emails", "write to", "jo.bloggs@example.com", "please"),
         ("emails", "my address is", "jo bloggs 82 at mail dot co dot uk,", "all in one"),
@@ -51,6 +63,48 @@ def test_listed_words_are_found_however_they_are_spelt():
     text = "So Katherine's blue bird came from the cafe to Shawn, and not to a cat or a car."
     found = secrets(text, (), ("Catherine", "Bluebird", "Café", "shawn", "Carl"))
     assert found == ["Katherine's blue bird", "cafe", "Shawn,"]
+
+
+@pytest.mark.parametrize(
+    ("term", "said"),
+    [
+        ("Acme", "Acme-owned"),
+        ("HIV", "H I V"),
+        ("Anna", "Anna'll"),
+        ("John", "Jon"),
+        ("St Mary's", "Saint Mary's"),
+        ("Ward 7", "ward seven"),
+    ],
+)
+def test_a_listed_word_is_found_in_other_forms(term, said):
+    assert secrets(f"then {said} went by", (), (term,)) == [said]
+
+
+def test_a_phrase_that_the_recogniser_skips_is_heard_apart(monkeypatch):
+    readings = [
+        Heard([Word("Call", 0, 0.3), Word("me.", 0.3, 0.5)], {}),
+        Heard([Word("123456", 1, 2)], {}),
+    ]
+    monkeypatch.setattr(Whisper, "listen", lambda *_: readings.pop(0))
+    finder = Finder(Request(("numbers",)), 1)
+    (span,) = finder.find([finder.read(Chunk(babble(6)[:, None], 0, 0, 0), RATE)])
+    assert (span.label, span.start < 0.5, span.end > 6) == ("123456", True, True)
+
+
+def test_a_file_that_was_not_checked_cannot_pass_as_reviewed(monkeypatch, tmp_path):
+    monkeypatch.setattr(
+        Whisper, "listen", lambda _, audio: Heard([], {"en": 0, "de": len(audio) > RATE})
+    )
+    save(tmp_path / "in/short.wav", babble(1))
+    save(tmp_path / "in/long.wav")
+    options = {"method": Hum(), "redact": "numbers", "review": tmp_path / "spans.csv"}
+    for _ in range(2):
+        assert len(voxveil.anonymize(tmp_path / "in", tmp_path / "draft", **options).failed) == 1
+    with pytest.raises(voxveil.InputError, match="NOT CHECKED"):
+        voxveil.anonymize(tmp_path / "in", tmp_path / "out", mute=options["review"])
+    options["review"].write_text("corrected")
+    with pytest.raises(voxveil.UsageError, match="corrections"):
+        voxveil.anonymize(tmp_path / "in", tmp_path / "draft", **options)
 
 
 def test_the_tagger_agrees_with_transformers_and_reads_long_texts():
@@ -110,9 +164,7 @@ def test_what_only_the_second_reading_finds_or_none_can_read_is_muted(
 
 @needs_data
 def test_another_language_is_refused(tmp_path):
-    source = min(
-        path for path in (DATA / "languages/de").iterdir() if path.suffix in (".opus", ".flac")
-    )
+    source = recordings(DATA / "languages/de")[0]
     with pytest.raises(voxveil.InputError, match=f"{source.name}: .* seems to be de"):
         voxveil.anonymize(source, tmp_path / "out.wav", method=Hum(), redact="numbers")
     assert not list(tmp_path.iterdir())

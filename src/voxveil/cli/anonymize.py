@@ -56,7 +56,7 @@ def anonymize(
         str | None, _people(help="A speaker verifier in ONNX, to find a count's turns better.")
     ] = None,
     mute: Annotated[
-        str | None,
+        list[str] | None,
         _secrets(
             metavar="SPANS",
             help="CSV, Audacity labels, TextGrid, ELAN, SRT, a folder of those, "
@@ -68,7 +68,7 @@ def anonymize(
         _secrets(metavar="KINDS", help=f"Find and mute, in English: {','.join(KINDS)} or all."),
     ] = None,
     words: Annotated[
-        Path | None, _secrets(help="A file of further words to find and mute.")
+        list[Path] | None, _secrets(help="A file of further words to find and mute.")
     ] = None,
     language: Annotated[
         str | None, _secrets(help="en, if English speech is refused as foreign.")
@@ -108,7 +108,7 @@ def anonymize(
             verifier=verifier,
             mute=mute,
             redact=redact or (),
-            words=words,
+            words=words or (),
             language=language,
             review=review,
             fill=fill,

@@ -11,7 +11,7 @@ _SYNONYMS = {
     "file": f"{FILE_NAMES} recording",
     "label": "label channel turn tier local local_id local_speaker",
     "speaker": "speaker speaker_id spk",
-    "person": "person person_id participant pseudonym global global_id global_speaker id name",
+    "person": "person person_id participant pseudonym global global_id global_speaker",
 }
 
 

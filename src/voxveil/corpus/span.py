@@ -20,7 +20,10 @@ _WITH_UNITS = re.compile("".join(rf"(?:({_NUMBER})\s*(?:{names})\s*)?" for names
 
 @dataclass(frozen=True, order=True)
 class Span:
-    """Seconds from the start. Of the rest, what is not known is empty; `speaker` is the tier's."""
+    """Seconds from the start. Of the rest, what is not known is empty; `speaker` is the tier's.
+
+    A span that is not `marked` is a tier's empty space.
+    """
 
     start: float
     end: float
@@ -28,6 +31,7 @@ class Span:
     tier: str = ""
     recording: str = ""
     speaker: str = ""
+    marked: bool = True
 
 
 def parse_time(text: str, place: object) -> float:

@@ -71,8 +71,19 @@ def read_rows(
             columns = [known.get("_".join(re.findall(r"\w+", cell.lower())), "") for cell in header]
             if set(needed) <= set(columns):
                 below = list(enumerate(rows[first:], start=first + 1))
+                _check_quotes(path, below, separator, len(columns))
                 return _records(path, columns, below, needed)
     raise NoHeaderError(f"{path}: has no header with the columns {' and '.join(needed)}")
+
+
+def _check_quotes(
+    path: Path, rows: list[tuple[int, list[str]]], separator: str, width: int
+) -> None:
+    """A quote that is not closed takes the rows after it into its cell."""
+    for number, row in rows:
+        later = (line for cell in row for line in cell.split("\n")[1:])
+        if any(line.count(separator) >= max(width // 2, 1) for line in later):
+            raise InputError(f"{path}: row {number} has a quote that is not closed")
 
 
 def _records(

@@ -16,7 +16,11 @@ def read_text(path: Path) -> str:
         if path.stat().st_size > _LARGEST:
             raise InputError(f"{path}: is past the limit of {_LARGEST} bytes for a text file")
         content = path.read_bytes()
-        return io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content)).read()
+        return (
+            io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content))
+            .read()
+            .replace("\ufeff", "")
+        )
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from error
     except UnicodeError as error:

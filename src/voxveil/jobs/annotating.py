@@ -14,7 +14,8 @@ from voxveil.jobs.plan import Task
 from voxveil.storage import StrPath
 
 Spans = dict[Task, list[Span]]
-Mute = StrPath | Iterable[tuple[float | str, float | str]]
+Pair = tuple[float | str, float | str]
+Mute = StrPath | Iterable[StrPath | Pair]
 
 _DASH = re.compile(r"[-\u2013\u2014]|\bto\b")
 
@@ -36,24 +37,41 @@ def read_turns(path: Path, recordings: Recordings) -> Spans:
     return found
 
 
-def read_mutes(mute: Mute, recordings: Recordings) -> Spans:
-    """Read spans from a file, a folder or the option itself. Each must find its recording."""
-    if (
-        isinstance(mute, str)
-        and not os.path.exists(mute)
-        and mute[:1].isdigit()
-        and _DASH.search(mute)
-        and Path(mute).suffix.lower() not in annotations.READERS
-    ):
-        parts = re.split(";" if ";" in mute else ",", mute)
-        pairs = [tuple(_DASH.split(part)) for part in parts if part.strip()]
-    elif isinstance(mute, str | os.PathLike):
-        return _gather(Path(mute), recordings, annotations.read_mutes, strict=True)
-    else:
-        pairs = [tuple(map(str, pair)) for pair in mute]
-    if len(recordings.tasks) > 1:
-        raise UsageError("--mute: times alone fit one recording; give a table with a file column")
-    return {recordings.tasks[0]: list(map(_typed, pairs))}
+def parse_mute(mute: Mute | None) -> list[Path | Span]:
+    """Tell files and folders from times."""
+    found: list[Path | Span] = []
+    for item in [mute] if isinstance(mute, str | os.PathLike) else mute or ():
+        if isinstance(item, tuple | list):
+            found.append(_typed(tuple(map(str, item))))
+        elif not isinstance(item, str | os.PathLike) or item == "":
+            raise UsageError(f"--mute takes files, or spans with a start and an end, not {item!r}")
+        elif isinstance(item, str) and _is_typed(item):
+            parts = re.split(";" if ";" in item or len(_DASH.findall(item)) == 1 else ",", item)
+            found += [_typed(tuple(_DASH.split(part))) for part in parts if part.strip()]
+        else:
+            found.append(Path(item))
+    return found
+
+
+def read_mutes(mute: Iterable[Path | Span], recordings: Recordings) -> Spans:
+    """Give each span to its recording."""
+    found: Spans = defaultdict(list)
+    for item in mute:
+        if isinstance(item, Path):
+            for task, spans in _gather(
+                item, recordings, annotations.read_mutes, strict=True
+            ).items():
+                found[task] += spans
+        elif len(recordings.tasks) == 1:
+            found[recordings.tasks[0]].append(item)
+        else:
+            raise UsageError("--mute: times fit one recording; give a table with a file column")
+    return dict(found)
+
+
+def _is_typed(text: str) -> bool:
+    named = os.path.exists(text) or Path(text).suffix.lower() in annotations.READERS
+    return not named and text.lstrip(" .")[:1].isdigit() and bool(_DASH.search(text))
 
 
 def _typed(times: tuple[str, ...]) -> Span:
@@ -62,7 +80,9 @@ def _typed(times: tuple[str, ...]) -> Span:
     except InputError as error:
         raise UsageError(str(error)) from None
     if len(seconds) != 2 or seconds[0] >= seconds[1]:
-        raise UsageError(f"--mute: {'-'.join(times)} is not a span such as 1:23-1:25.5")
+        raise UsageError(
+            f"--mute: {'-'.join(times)} is not a span such as 1:23-1:25.5 or 2,5-3;4-5"
+        )
     return Span(seconds[0], seconds[1])
 
 
@@ -70,7 +90,9 @@ def _gather(
     path: Path, recordings: Recordings, read: Callable[[Path], list[Span]], *, strict: bool
 ) -> Spans:
     found: Spans = defaultdict(list)
-    for file, own in _files(path, recordings, strict):
+    if not (files := list(_files(path, recordings, strict))):
+        raise InputError(f"{path}: holds no annotation of any of the recordings")
+    for file, own in files:
         by_name = defaultdict(list)
         for span in read(file):
             by_name[span.recording].append(span)
@@ -94,9 +116,10 @@ def _files(path: Path, recordings: Recordings, strict: bool) -> Iterator[tuple[P
         if file == path and len(recordings.tasks) == 1:
             yield file, recordings.tasks[0]
         elif file == path:
-            yield file, recordings.find(file.stem, file)
+            yield file, recordings.beside(file) or recordings.find(file.stem, file)
         elif file.suffix.lower() in annotations.READERS:
-            own = recordings.find(file.relative_to(path).with_suffix("").as_posix(), file)
+            name = file.relative_to(path).with_suffix("").as_posix()
+            own = recordings.beside(file) or recordings.find(name, file)
             if own or strict or file.suffix.lower() == ".rttm":
                 yield file, own
         elif strict and file not in sources and not folder.is_recording(file):

@@ -1,11 +1,12 @@
 """The options of `anonymize`, checked against each other."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from voxveil.corpus.span import Span
 from voxveil.engine.strategy import Strategy
 from voxveil.errors import UsageError
 from voxveil.jobs import annotating
@@ -27,8 +28,8 @@ class Call:
     key: Path | None
     turns: Path | None
     table: Path | None
-    mute: annotating.Mute | None
-    words: Path | None
+    mute: Sequence[Path | Span]
+    words: Sequence[Path]
     review: Path | None
     private: Path | None
     lists: bool
@@ -39,26 +40,24 @@ class Call:
     @property
     def hides_words(self) -> bool:
         """Whether a transcript would give away what the audio no longer does."""
-        return self.mute is not None or self.recipe.redact is not None
+        return bool(self.mute) or self.recipe.redact is not None
 
     @property
     def inputs(self) -> list[Path]:
         """The files besides the recordings that the call reads."""
-        muting = Path(self.mute) if isinstance(self.mute, str | os.PathLike) else None
-        named = (self.turns, self.table, self.words, muting, self.recipe.verifier)
+        named = (self.turns, self.table, *self.words, *self.mute, self.recipe.verifier)
         return [
             file
             for path in named
-            if path and os.path.exists(path)
+            if isinstance(path, Path) and os.path.exists(path)
             for file in annotating.files_of(path)
         ]
 
     @property
     def secrets(self) -> list[Path]:
         """What must stay out of the output folder."""
-        muting = Path(self.mute) if isinstance(self.mute, str | os.PathLike) else None
-        named = (self.key, self.review, self.private, self.table, self.words, muting)
-        return [path for path in named if path is not None]
+        named = (self.key, self.review, self.private, self.table, *self.words, *self.mute)
+        return [path for path in (*named, self.rename and self.turns) if isinstance(path, Path)]
 
 
 def split_names(names: str | Collection[str]) -> list[str]:

@@ -18,8 +18,8 @@ _NEIGHBOURS = 4  # Rows in a table without files that are taken to meet.
 
 def look_up(
     table: Path, recordings: Recordings, labels: Mapping[Task, Sequence[str] | None]
-) -> tuple[People, list[list[str]]]:
-    """Return the people, and the groups of them that the table shows to meet.
+) -> tuple[People, list[list[str]], list[str]]:
+    """Return the people, the groups that the table shows to meet, and its files that we lack.
 
     The groups depend on the table alone, so that a run on a part of a corpus casts the same voices.
     A recording whose labels are None has one speaker.
@@ -34,9 +34,12 @@ def look_up(
             raise InputError(f"{table}: gives {role.label} to two people; add a file column")
     common = by_file.pop("", {})
     own: People = defaultdict(dict)
+    unknown = []
     for name, rows in by_file.items():
         if task := recordings.find(name, table):
             own[task] |= rows
+        else:
+            unknown.append(name)
     anyone = {role.person: role.person for role in roles} | common
     people: People = {}
     for task, named in labels.items():
@@ -52,7 +55,7 @@ def look_up(
             people[task]["1" if named is None else label] = person
     everywhere = list(dict.fromkeys(common.values()))
     groups = [everywhere[first : first + _NEIGHBOURS] for first in range(len(everywhere))]
-    return people, groups + [list(rows.values()) for rows in by_file.values()]
+    return people, groups + [list(rows.values()) for rows in by_file.values()], unknown
 
 
 def _tidy(label: str) -> str:

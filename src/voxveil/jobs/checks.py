@@ -8,6 +8,7 @@ from voxveil.corpus import kaldi
 from voxveil.errors import UsageError
 from voxveil.jobs.call import Call
 from voxveil.jobs.plan import Plan, Task
+from voxveil.jobs.review import is_ours
 from voxveil.storage import check_output, identity, real
 
 
@@ -40,9 +41,12 @@ def check_call(plan: Plan, call: Call) -> None:
             raise UsageError(
                 f"{call.review}: would be published with the output; keep it elsewhere"
             )
-        check_output(
-            call.review, [task.source for task in plan.tasks[:1]] + call.inputs, force=call.force
-        )
+        replace = call.force or is_ours(call.review, call.private)
+        if not replace and os.path.exists(call.review):
+            raise UsageError(
+                f"{call.review}: exists already and may hold corrections; name a new file"
+            )
+        check_output(call.review, [call.source, *call.inputs], force=replace)
 
 
 def check_renamed(plan: Plan, tasks: Iterable[Task]) -> None:

@@ -1,6 +1,6 @@
 """Carry out many orders on a Dask cluster whose workers see the same files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
@@ -34,7 +34,7 @@ def connect(address: str) -> Iterator[Any]:
 
 
 def run_on(
-    client: Any, orders: Sequence[Order], recipe: Recipe, method: str | Method[Any]
+    client: Any, orders: Iterable[Order], recipe: Recipe, method: str | Method[Any]
 ) -> Outcomes:
     """Yield each outcome as it comes. The scheduler repeats the orders of a worker that dies."""
     waiting, running, finished = iter(orders), {}, as_completed(loop=client.loop)

@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -28,10 +28,20 @@ from voxveil.storage import atomic
 _OWN_KEY = "run.key"
 
 
+@dataclass(frozen=True)
+class Outcome:
+    """What is done, by this run or an earlier one, and the `strangers` in the folder besides."""
+
+    done: list[tuple[Order, Done]]
+    failed: Sequence[Failed] = ()
+    copied: Sequence[Path] = ()
+    strangers: Sequence[Path] = ()
+
+
 def convert_corpus(
     call: Call, plan: Plan, notes: Notes, engine: Engine, progress: Callable[[float], None]
-) -> tuple[list[tuple[Order, Done]], list[Failed], list[Path]]:
-    """Return what is done, by this run or an earlier one, what failed, and the copied lists."""
+) -> Outcome:
+    """Do what is due."""
     assert call.private is not None
     settings, keyed = _settings(call, engine), call.strategy is not Strategy.RAND
     with ExitStack() as stack:
@@ -56,19 +66,32 @@ def convert_corpus(
         )
         if plan.index and work.blocked:
             raise UsageError(work.blocked[0].error)
+        expected = [
+            *(order.task.target for order in orders),
+            *(path for _, path in plan.copies),
+            *filter(None, [plan.index]),
+        ]
+        hiding = call.rename or call.hides_words
+        others = resuming.strangers(
+            manifest, call.target, expected, work.earlier, digest(settings), hiding=hiding
+        )
         if work.due and not call.scheduler:
             prepare(engine, call.recipe)
-        lists.clear_lists(plan, manifest, call.target, force=call.force)
-        work.begin(manifest)
-        manifest.refuse((one.source, one.error) for one in plan.failed + work.blocked)
         _write_mapping(call.private, names)
+        lists.clear_lists(plan, manifest, call.target, force=call.force)
+        work.clear(manifest)
+        manifest.refuse((one.source, one.error) for one in plan.failed + work.blocked)
 
         meter, outcomes = _Meter(work.due, progress), {o.task: done for o, done in work.kept}
         if call.scheduler:
-            running = cluster.run_on(client, work.due, call.recipe, call.method)
+            running = cluster.run_on(client, work.hand_out(manifest), call.recipe, call.method)
         else:
             running = run_here(
-                work.due, call.recipe, engine, force=call.force, progress=meter.advance
+                work.hand_out(manifest),
+                call.recipe,
+                engine,
+                force=call.force,
+                progress=meter.advance,
             )
         failures = {}
         for order, outcome in stack.enter_context(closing(running)):
@@ -93,7 +116,7 @@ def convert_corpus(
     for folder, _, _ in os.walk(call.target) if names else ():
         renaming.clear_time(Path(folder))
     failed += [one for one in listed if isinstance(one, Failed)]
-    return done, failed, [one for one in listed if isinstance(one, Path)]
+    return Outcome(done, failed, [one for one in listed if isinstance(one, Path)], others)
 
 
 def _settings(call: Call, engine: Engine) -> dict[str, Any]:
@@ -106,6 +129,7 @@ def _settings(call: Call, engine: Engine) -> dict[str, Any]:
         "pool": repr(getattr(method, "pool", "")),
         "strategy": call.strategy.value,
         "rename": call.rename,
+        "mute": bool(call.mute),
         **asdict(call.recipe),
     }
 

@@ -12,18 +12,19 @@ from voxveil.errors import UsageError, needs_extra, usable_paths
 from voxveil.jobs import annotating, manifest
 from voxveil.jobs.call import Call, parse_keep, parse_strategy, private_folder, split_names
 from voxveil.jobs.checks import check_call
-from voxveil.jobs.corpus import convert_corpus
+from voxveil.jobs.corpus import Outcome, convert_corpus
 from voxveil.jobs.lists import withhold_lists
 from voxveil.jobs.orders import Notes, Order, Recipe, make_orders, parse_speakers, read_notes
 from voxveil.jobs.plan import Plan, make_plan
+from voxveil.jobs.remarks import remarks
 from voxveil.jobs.renaming import Names, clear_time
-from voxveil.jobs.report import Converted, Report
+from voxveil.jobs.report import Report
 from voxveil.jobs.review import write_review
 from voxveil.jobs.task import Done, convert, inspect, prepare
 from voxveil.keys import Key
-from voxveil.methods import Method, find_method, weakness
+from voxveil.methods import Method, find_method
 from voxveil.redact.request import Request
-from voxveil.storage import StrPath
+from voxveil.storage import StrPath, as_paths
 
 
 def anonymize(
@@ -38,7 +39,7 @@ def anonymize(
     verifier: StrPath | None = None,
     mute: annotating.Mute | None = None,
     redact: str | Collection[str] = (),
-    words: StrPath | None = None,
+    words: StrPath | Sequence[StrPath] = (),
     language: str | None = None,
     review: StrPath | None = None,
     fill: str = "silence",
@@ -61,7 +62,7 @@ def anonymize(
         speakers: A file or a folder of turns, `channels`, or how many people speak.
         speaker_table: A table of who is behind each label. It implies `perm`.
         verifier: A speaker verifier in ONNX, which finds turns better than our own encoder.
-        mute: A file or a folder of spans, or pairs of times.
+        mute: A file or a folder of spans, or a list of those and of pairs of times.
         redact: What to find and mute: names, places, organisations, numbers, emails, or all.
         words: A file of further words to find and mute, one on each line.
         language: `en` vouches that the speech is English, if `redact` doubts it.
@@ -84,7 +85,7 @@ def anonymize(
         raise UsageError(f"there is no fill {fill!r}; choose from {', '.join(FILLS)}")
     kind, request = (
         parse_speakers(speakers),
-        Request.parse(split_names(redact), _path(words), language),
+        Request.parse(split_names(redact), as_paths(words), language),
     )
     if verifier is not None and not isinstance(kind, int):
         raise UsageError("--verifier finds turns, so it needs a count of --speakers")
@@ -102,8 +103,8 @@ def anonymize(
         key=_path(key),
         turns=Path(str(speakers)) if kind == "turns" else None,
         table=_path(speaker_table),
-        mute=mute,
-        words=_path(words),
+        mute=annotating.parse_mute(mute),
+        words=as_paths(words),
         review=_path(review),
         private=(_path(private) or private_folder(target)) if many else None,
         lists="lists" in kept,
@@ -128,16 +129,13 @@ def _find_verifier(name: StrPath | None) -> Path | None:
 
 
 def _run(call: Call, engine: Engine, progress: Callable[[float], None]) -> Report:
+    by_recording = call.strategy is Strategy.PERM and not call.recipe.speakers
     plan = make_plan(
         call.source,
         call.target,
         lists=call.lists,
         picture=call.recipe.picture,
-        speakers=""
-        if call.strategy is not Strategy.PERM or call.recipe.speakers
-        else "wanted"
-        if call.table
-        else "needed",
+        speakers=("wanted" if call.table else "needed") if by_recording else "",
         resumed=bool(call.private and os.path.exists(call.private / manifest.NAME)),
     )
     withhold_lists(plan, call)
@@ -146,19 +144,18 @@ def _run(call: Call, engine: Engine, progress: Callable[[float], None]) -> Repor
         plan.tasks, call.recipe, call.strategy, turns=call.turns, mute=call.mute, table=call.table
     )
     if call.private:
-        done, failed, copied = convert_corpus(call, plan, notes, engine, progress)
+        outcome = convert_corpus(call, plan, notes, engine, progress)
     else:
-        done, failed, copied = [_convert_one(call, plan, notes, engine, progress)], [], []
-    if call.review and done:
-        write_review(call.review, done, replace=call.force)
-    converted = tuple(outcome.converted for _, outcome in done)
-    remarks = _remarks(call, plan, converted, bool(copied)) if converted else []
+        outcome = Outcome([_convert_one(call, plan, notes, engine, progress)])
+    failed = (*plan.failed, *outcome.failed)
+    if call.review and outcome.done:
+        write_review(call.review, outcome.done, failed, call.private, force=call.force)
     return Report(
-        converted,
-        (*plan.failed, *failed),
+        tuple(done.converted for _, done in outcome.done),
+        failed,
         tuple(plan.skipped),
-        tuple(copied),
-        tuple(remarks),
+        tuple(outcome.copied),
+        remarks(call, plan, notes, outcome),
         call.private,
     )
 
@@ -179,30 +176,3 @@ def _convert_one(
     if call.rename:
         clear_time(renamed.target)
     return order, done
-
-
-def _remarks(call: Call, plan: Plan, converted: Sequence[Converted], copied: bool) -> list[str]:
-    perm, several = call.strategy is Strategy.PERM, call.table or call.recipe.speakers
-    review = (
-        f"Correct {call.review}"
-        if call.review
-        else "Get its spans with --review FILE, correct them"
-    )
-    remarks = {
-        "File names were kept, and may name the speakers.": not call.rename
-        and (call.private is not None or converted[0].target.stem == call.source.stem),
-        "Lists were copied, with any names in them.": copied,
-        "Each subfolder was taken as one speaker.": perm and not plan.index and not several,
-        "A speaker's recordings share a voice, so they can be linked.": perm,
-        "The key was not used for voices: rand draws afresh for each file.": call.key is not None
-        and call.strategy is Strategy.RAND,
-        "Nothing was muted.": call.hides_words and not any(one.muted for one in converted),
-        f"The redaction is unreviewed, and may have missed secrets. {review}, and run again with "
-        "--mute in place of --redact.": call.recipe.redact is not None,
-        f"{call.review} holds the secrets; never publish it.": call.review is not None,
-        f"{call.private} links the outputs to the originals; never publish it.": call.private
-        is not None,
-        "What is said, and its rhythm, can still identify a speaker.": True,
-        weakness(call.method): True,
-    }
-    return [remark for remark, applies in remarks.items() if applies and remark]

@@ -57,7 +57,7 @@ def write_lists(
     """Yield each copy or its failure, and then write wav.scp."""
 
     def put(path: Path, content: bytes) -> None:
-        manifest.start([{"target": manifest.name(path), "list": True}])
+        manifest.start({"target": manifest.name(path), "list": True})
         with atomic(path, replace=force) as temporary:
             temporary.write_bytes(content)
         if names:

@@ -98,25 +98,25 @@ class Manifest:
             for folder in Path(name).parents[:-1]:
                 (self._root / folder).rmdir()
 
-    def start(self, entries: Iterable[Entry]) -> None:
-        """Note outputs that are about to be written."""
-        self._append(entry | {"outcome": STARTED} for entry in entries)
+    def start(self, entry: Entry) -> None:
+        """Note an output that is about to be written."""
+        self._append([entry | {"outcome": STARTED}])
 
     def finish(self, name: str, **details: object) -> None:
         """Note an output that is whole."""
         path = self._root / name
         checks = {"sha256": file_digest(path), "state": _state(path)}
-        self._append([self.entries[name] | details | checks | {"outcome": WRITTEN}], sync=False)
+        self._append([self.entries[name] | details | checks | {"outcome": WRITTEN}])
 
     def fail(self, name: str, error: str) -> None:
         """Note an output that was not written."""
-        self._append([self.entries[name] | {"outcome": FAILED, "error": error}], sync=False)
+        self._append([self.entries[name] | {"outcome": FAILED, "error": error}])
 
     def refuse(self, failures: Iterable[tuple[Path, str]]) -> None:
         """Note inputs that were not even tried."""
         self._append({"source": str(source), "refused": error} for source, error in failures)
 
-    def _append(self, entries: Iterable[Entry], *, sync: bool = True) -> None:
+    def _append(self, entries: Iterable[Entry]) -> None:
         lines = []
         for entry in entries:
             lines.append(json.dumps(entry, default=str))
@@ -127,8 +127,6 @@ class Manifest:
         with writing(self._path):
             while rest:
                 rest = rest[self._file.write(rest) :]
-            if sync:
-                os.fsync(self._file.fileno())
 
     def _sweep(self) -> None:
         """Delete the temporary files of writers that were killed."""

@@ -1,5 +1,6 @@
 """Which recording a name in a table or an annotation means."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -25,6 +26,18 @@ class Recordings:
         if len(found) > 1:
             raise InputError(f"{place}: {name} could be {found[0].name} or {found[1].name}")
         return found[0] if found else None
+
+    def beside(self, annotation: Path) -> Task | None:
+        """Return the recording that has the annotation's path, but for the ending."""
+        own = self._paths.get(os.path.splitext(os.path.abspath(annotation))[0], [])  # noqa: PTH100, PTH122
+        if len(own) > 1:
+            raise InputError(f"{annotation}: could belong to {own[0].name} or {own[1].name}")
+        return own[0] if own else None
+
+    @cached_property
+    def _paths(self) -> _Index:
+        paths = ((os.path.abspath(task.source), task) for task in self.tasks)  # noqa: PTH100
+        return _index((p, task) for path, task in paths for p in {path, path.rpartition(".")[0]})
 
     @cached_property
     def _exact(self) -> _Index:

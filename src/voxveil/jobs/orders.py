@@ -44,12 +44,13 @@ class Order:
 
 @dataclass(frozen=True)
 class Notes:
-    """What the user's files say about the recordings."""
+    """What the user's files say about the recordings. `unknown` are only in the speaker table."""
 
     turns: annotating.Spans = field(default_factory=dict)
     mutes: annotating.Spans = field(default_factory=dict)
     people: cast.People = field(default_factory=dict)
     groups: list[list[str]] = field(default_factory=list)
+    unknown: list[str] = field(default_factory=list)
 
 
 def parse_speakers(speakers: StrPath | int | None) -> Literal["turns", "channels"] | int | None:
@@ -74,13 +75,13 @@ def read_notes(
     strategy: Strategy,
     *,
     turns: Path | None,
-    mute: annotating.Mute | None,
+    mute: Sequence[Path | Span],
     table: Path | None,
 ) -> Notes:
     """Read the annotations and the speaker table, and check them against each other."""
     recordings = Recordings(tasks)
     spoken = {} if turns is None else annotating.read_turns(turns, recordings)
-    muted = {} if mute is None or not tasks else annotating.read_mutes(mute, recordings)
+    muted = annotating.read_mutes(mute, recordings) if tasks else {}
     if strategy is not Strategy.PERM or (table is None and recipe.speakers is None):
         return Notes(spoken, muted)
     if table is None and turns is None:

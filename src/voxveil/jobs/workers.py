@@ -1,6 +1,6 @@
 """Carry out many orders on this machine's cores."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -35,7 +35,7 @@ def attempt(
 
 
 def run_here(
-    orders: Sequence[Order],
+    orders: Iterable[Order],
     recipe: Recipe,
     engine: Engine,
     *,

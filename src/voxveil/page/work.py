@@ -74,7 +74,7 @@ def transcribe(path: Path, advance: Advance) -> Result:
     finder = Finder(Request(KINDS), cores())
     readings = _each(partial(finder.read, rate=_RATE), path, probe(path).tracks[0], advance, set())
     heard = (word for reading in readings for scene in reading.scenes for word in scene)
-    words = [(*padded(word, word), word.text) for word in heard]
+    words = [(*padded([word]), word.text) for word in heard]
     found = [(span.start, span.end, span.label or span.tier) for span in finder.find(readings)]
     return Result({"words": words, "secrets": found}, {})
 

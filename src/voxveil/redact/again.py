@@ -9,10 +9,10 @@ from voxveil.dsp import Floats
 from voxveil.engine.chunks import Chunk
 from voxveil.engine.muting import mute
 from voxveil.engine.runner import Engine
-from voxveil.redact.finder import Finder
+from voxveil.redact.finder import Finder, sounding
 
 _AUDIBLE = 0.3  # Seconds of sound in a span. Less is the recogniser's guess at a muted word.
-_STEP, _QUIET = 0.02, 0.03
+_QUIET = 0.03
 
 
 def listen_again(
@@ -29,16 +29,13 @@ def listen_again(
     def check(chunk: Chunk) -> tuple[Floats, list[Span]]:
         spans = finder.find([finder.read(chunk, rate, check_language=False)])
         start = chunk.start + chunk.before
-        new = [span for span in spans if _sounding(chunk.own, start / rate, span, rate) > _AUDIBLE]
+        peaks, new = np.abs(chunk.own).max(1), []
+        for span in spans:
+            first, end = (max(round(time * rate) - start, 0) for time in (span.start, span.end))
+            if sounding(peaks[first:end], rate, _QUIET * peaks.max()) > _AUDIBLE:
+                new.append(span)
         return next(mute([chunk.own], new, rate, tone=tone, start=start)), new
 
     for block, new in engine.map(check, blocks, rate):
         found += new
         yield block
-
-
-def _sounding(audio: Floats, start: float, span: Span, rate: int) -> float:
-    size = round(_STEP * rate)
-    levels = np.maximum.reduceat(np.abs(audio).max(1), np.arange(0, len(audio), size))
-    first, end = (max(round((time - start) / _STEP), 0) for time in (span.start, span.end))
-    return float(_STEP * np.sum(levels[first:end] > _QUIET * levels.max()))

@@ -1,6 +1,7 @@
 """Listen to speech, and return the spans of its secrets."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -21,7 +22,9 @@ from voxveil.redact.request import Request
 
 UNCLEAR = "unclear"
 
-_BEFORE, _AFTER = 0.06, 0.12  # Seconds of padding.
+# Seconds before and after. Whisper's times are early, and it loses count in a row of digits.
+_PADDING, _NUMBER_PADDING = (0.02, 0.16), (0.08, 0.3)
+_WORD, _LETTER = 0.7, 0.1  # Seconds of sound that a word can take, and more for each letter.
 _LIKELY = 0.2
 _ENGLISH, _FOREIGN = 0.1, 0.5
 _LEVEL, _SILENT = 0.05, 1e-5
@@ -59,36 +62,52 @@ class Finder:
         for signal in separate(chunk.own, rate):
             if (level := rms(signal)) < _SILENT:
                 continue
-            heard = self._whisper.listen(
-                resample(signal, rate, whisper.RATE) * np.float32(_LEVEL / level)
-            )
+            audio = resample(signal, rate, whisper.RATE) * np.float32(_LEVEL / level)
+            heard = self._whisper.listen(audio)
             if check_language and not self._request.english:
                 _check_language(heard.languages, start)
             if not heard.whole:
                 reading.unclear.append(Span(start, start + len(signal) / rate, UNCLEAR))
-            reading.scenes.append(
-                [Word(w.text, start + w.start, start + w.end) for w in heard.words]
-            )
+            words = self._complete(audio, heard.words) if heard.whole else heard.words
+            reading.scenes.append([Word(w.text, start + w.start, start + w.end) for w in words])
         return reading
+
+    def _complete(self, audio: Floats, words: list[Word]) -> list[Word]:
+        """Listen apart to sound that no word accounts for: Whisper sometimes skips a phrase."""
+        if not words:
+            return []
+        seconds, complete = len(audio) / whisper.RATE, []
+        # The last word has all the time that is left.
+        for word in [*words[:-1], replace(words[-1], end=max(seconds, words[-1].end))]:
+            own = audio[round(word.start * whisper.RATE) : round(word.end * whisper.RATE)]
+            complete.append(word)
+            letters = len(word.text) + 3 * len(re.findall(r"\d", word.text))
+            if sounding(own, whisper.RATE, _LEVEL) > _WORD + _LETTER * letters:
+                again = self._whisper.listen(own).words
+                complete += [Word(w.text, word.start, word.end) for w in again]
+        return complete
 
     def find(self, readings: Iterable[Reading]) -> list[Span]:
         """Return padded spans, with the kind as their tier and the words as their label."""
-        streams: dict[int, list[Word]] = {}
-        spans = []
+        streams, openings, spans = defaultdict[int, list[Word]](list), defaultdict(set), []
         for reading in readings:
             spans += [replace(span, label="", tier=UNCLEAR) for span in reading.unclear]
             for scene, words in enumerate(reading.scenes):
-                streams.setdefault(scene, []).extend(words)
-        for words in filter(None, streams.values()):
-            for kind, first, end in self._secrets([word.text for word in words]):
-                said = " ".join(word.text for word in words[first:end])
-                spans.append(Span(*padded(words[first], words[end - 1]), said, kind))
+                openings[scene].add(len(streams[scene]))
+                streams[scene] += words
+        for scene, words in streams.items():
+            texts = [word.text for word in words]
+            for kind, first, end in self._secrets(texts, openings[scene]) if words else ():
+                padding = _NUMBER_PADDING if kind == "numbers" else _PADDING
+                spans.append(
+                    Span(*padded(words[first:end], padding), " ".join(texts[first:end]), kind)
+                )
         return sorted(spans)
 
-    def _secrets(self, words: Sequence[str]) -> Iterator[tuple[str, int, int]]:
+    def _secrets(self, words: Sequence[str], openings: set[int]) -> Iterator[tuple[str, int, int]]:
         kinds, terms = np.full(len(words), "", object), self._request.terms
         if self._tagger:
-            kinds = self._named(words, self._tagger.tag(words))
+            kinds = self._named(words, self._tagger.tag(words), openings)
         for kind, places in (
             ("numbers", patterns.numbers(words) if "numbers" in self._request.kinds else ()),
             ("emails", patterns.emails(words) if "emails" in self._request.kinds else ()),
@@ -99,14 +118,14 @@ class Finder:
         for kind in set(kinds) - {""}:
             yield from ((kind, first, end) for first, end in runs(kinds == kind))
 
-    def _named(self, words: Sequence[str], odds: Floats) -> NDArray[np.object_]:
+    def _named(self, words: Sequence[str], odds: Floats, openings: set[int]) -> NDArray[np.object_]:
         """Take the tagger's word, and where it has none, a capital in mid-sentence as a name."""
         wanted = odds[:, [entities.KINDS.index(kind) for kind in self._entities]]
         kinds = np.where(
             wanted.sum(1) > _LIKELY, np.array(self._entities, object)[wanted.argmax(1)], ""
         )
         for index, word in enumerate(words if "names" in self._entities else []):
-            inside = index > 0 and not _ENDS_SENTENCE.search(words[index - 1])
+            inside = index not in openings and not _ENDS_SENTENCE.search(words[index - 1])
             if (
                 inside
                 and not kinds[index]
@@ -117,9 +136,16 @@ class Finder:
         return kinds
 
 
-def padded(first: Word, last: Word) -> tuple[float, float]:
+def padded(words: Sequence[Word], padding: tuple[float, float] = _PADDING) -> tuple[float, float]:
     """Return the times to mute for some words, with room for the recogniser's errors."""
-    return round(max(first.start - _BEFORE, 0), 2), round(last.end + _AFTER, 2)
+    return round(max(words[0].start - padding[0], 0), 2), round(words[-1].end + padding[1], 2)
+
+
+def sounding(audio: Floats, rate: int, level: float) -> float:
+    """Return for how many seconds the sound peaks above a level."""
+    size = rate // 50
+    peaks = np.abs(audio[: len(audio) // size * size]).reshape(-1, size).max(1)
+    return float(np.sum(peaks > level)) * size / rate
 
 
 def _check_language(languages: dict[str, float], start: float) -> None:

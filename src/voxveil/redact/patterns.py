@@ -11,18 +11,30 @@ Places = Iterator[tuple[int, int]]
 
 FEWEST_DIGITS = 4
 
-_ONE = "zero|nought|one|two|three|four|five|six|seven|eight|nine|double"
+_ONE = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 _TWO = "ten|eleven|twelve|(twen|thir|fou?r|fif|six|seven|eigh|nine)(teen|ty)"
-_DIGITS = {1: re.compile(rf"\d|{_ONE}"), 2: re.compile(f"{_TWO}|triple|hundred|thousand|million")}
-_LOOKALIKE = re.compile("oh|o|won|to|too|for|fore|ate")  # Digits only beside digits.
-_JOINT = re.compile(
-    "|and|then|dash|hyphen|slash|dot|point|space|plus|uh|um|er|sorry|no|okay|yes|yeah"
+_DIGITS = {
+    1: re.compile(rf"\d|{'|'.join(_ONE)}|nought|double"),
+    2: re.compile(f"{_TWO}|triple|treble|hundred|thousand|million"),
+}
+_NOUGHT = re.compile("oh|o")
+_LOOKALIKE = re.compile("won|to|too|for|fore|ate")  # Digits only between digits.
+_JOINT = re.compile("|and|then|dash|hyphen|slash|dot|point|space|plus|like|uh|um|er|sorry|okay")
+_MOST_JOINTS = 3
+_GROUP = 3  # Figures in a word that makes any few words a joint.
+
+_DOT = r"(?: ?\. ?| (?:dot|point|period) ?)"
+_ENDINGS = r"(?:com|org|net|edu|gov|co|ac|nhs|io|info|eu|uk|de|fr|es|ca|au|nz|ie|nl|ch)\b"
+_DOMAIN = re.compile(
+    rf"(?:(?:\w |\w-)*(?:(?!at )[\w-]+ ){{0,4}}?[\w-]+(?:{_DOT}{_ENDINGS}|(?:\.| dot )\w\w[\w-]*)+"
+    r"|g ?mail|hotmail|outlook|yahoo|icloud|proton ?mail|aol)\b"
 )
-_MOST_JOINTS = 2
-_DOMAIN = re.compile(r"( ?@ ?| at )([a-z0-9-]+ ){0,2}?[a-z0-9-]+((\.| dot )[a-z0-9-]{2,})+")
 _LEAD_IN = re.compile("is|was|to|me|us|him|her|them|at|on|address|e?-?mail|it's|that's|and|or")
-_LONGEST_ADDRESS = 12
+_ADDRESS, _SPELT = 8, 40  # Words on either side of the at, and with single letters.
+
 _ALIKE = 80
+_SHORT_FORMS = {"saint": "st", "street": "st", "doctor": "dr", "mister": "mr", "mount": "mt"}
+_SHORT_FORMS |= {name: str(digit) for digit, name in enumerate(_ONE)}
 
 
 def plain(text: str) -> str:
@@ -30,78 +42,93 @@ def plain(text: str) -> str:
     return re.sub(r"[\W_]", "", normalize("NFKD", text).casefold())
 
 
-def numbers(words: Sequence[str]) -> Places:
-    """Find runs of four or more digits, in figures or in words, with any letters among them."""
+def numbers(words: Sequence[str], fewest: int = FEWEST_DIGITS) -> Places:
+    """Find runs of some digits, in figures or in words, with any letters among them."""
     counts = [_digits(word) for word in words]
-    loose = [bool(_LOOKALIKE.fullmatch(plain(word))) or _is_code(word) for word in words]
     first = 0
     while first < len(words):
-        end = reached = first + 1
-        if counts[first]:
-            while reached < min(len(words), end + _MOST_JOINTS + 1):
-                if counts[reached] or (loose[reached] and reached == end):
-                    end = reached + 1
-                elif not loose[reached] and not _JOINT.fullmatch(plain(words[reached])):
-                    break
-                reached += 1
-            while first and loose[first - 1] and plain(words[first - 1]) not in ("to", "for"):
-                first -= 1
-            if sum(counts[first:end]) + sum(loose[first : end - 1]) >= FEWEST_DIGITS:
-                yield first, end
-        first = end
+        last, total = first, counts[first]
+        while total and (following := _next_digits(words, counts, last)):
+            between = words[last + 1 : following]
+            total += counts[following] + sum(bool(_LOOKALIKE.fullmatch(w)) for w in between)
+            last = following
+        if total >= fewest:
+            yield first, last + 1
+        first = last + 1
 
 
 def _digits(word: str) -> int:
+    """Count digits. The letters of a code, such as an IBAN or a postcode, count too."""
+    if re.fullmatch(r"[A-Z]{1,4}|([A-Z]-)+[A-Z]", word.strip(".,")) and plain(word) != "i":
+        return 1
     parts = re.findall(r"\d|[a-z]+", word.lower())
-    return sum(count for part in parts for count, form in _DIGITS.items() if form.fullmatch(part))
+    digits = sum(n for part in parts for n, form in _DIGITS.items() if form.fullmatch(part))
+    capitals = len(re.findall("[A-Z]", word)) if re.search(r"\d", word) else 0
+    return digits + capitals + sum(bool(_NOUGHT.fullmatch(part)) for part in parts)
 
 
-def _is_code(word: str) -> bool:
-    """Tell spelt letters, as in an IBAN or a number plate."""
-    return word != "I" and bool(re.fullmatch(r"[A-Z]{1,4}|([A-Z]-)+[A-Z]", word.strip(".,")))
+def _next_digits(words: Sequence[str], counts: list[int], last: int) -> int | None:
+    joined = True
+    for index in range(last + 1, min(last + _MOST_JOINTS + 2, len(words))):
+        if counts[index]:
+            grouped = min(len(re.findall(r"\d", words[i])) for i in (last, index)) >= _GROUP
+            return index if joined or grouped else None
+        joined &= any(form.fullmatch(plain(words[index])) for form in (_JOINT, _LOOKALIKE))
+    return None
 
 
 def emails(words: Sequence[str]) -> Places:
     """Find a domain after an at, and go back to where the address seems to begin."""
-    lowered = [word.lower().rstrip(",.") for word in words]
+    lowered = [word.lower().rstrip(",") for word in words]
     for index, word in enumerate(lowered):
         if word != "at" and "@" not in word:
             continue
-        text = f" {' '.join(lowered[index : index + _LONGEST_ADDRESS])}"
-        found = _DOMAIN.search(text, max(text.find("@") - 1, 0) if "@" in word else 0)
-        if found and found.start() <= len(word):
-            end = index + len(text[: found.end()].split())
-        elif "@" in word:
-            end = min(index + 1 + word.endswith("@"), len(words))
-        else:
+        rest = [word.partition("@")[2], *lowered[index + 1 : index + _SPELT]]
+        found = _DOMAIN.match(" ".join(rest).lstrip()[:200])
+        if not found and word == "at":
             continue
+        end = index + max((len(found[0].split()) if found else 1) + (not rest[0]), 1)
         first = index - (index > 0 and (word == "at" or word.startswith("@")))
-        while first > max(index - _LONGEST_ADDRESS, 0) and not _LEAD_IN.fullmatch(
-            lowered[first - 1]
-        ):
-            if words[first - 1].endswith((".", "?", "!", ":")) and len(words[first - 1]) > 2:
+        whole = 0
+        while first > max(index - _SPELT, 0) and not _LEAD_IN.fullmatch(lowered[first - 1]):
+            whole += len(plain(words[first - 1])) > 1
+            # One full stop may be the address's own.
+            if whole > _ADDRESS or (whole > 1 and words[first - 1].endswith((".", "?", "!", ":"))):
                 break
             first -= 1
-        yield first, end
+        yield first, min(end, len(words))
 
 
 def listed(words: Sequence[str], terms: Sequence[str]) -> Places:
     """Find the terms, also where the recogniser spells them or cuts them up in another way."""
-    wanted = {plain(term) for term in terms}
+    wanted = {"".join(_parts(term)) for term in terms}
     long = [term for term in wanted if len(term) > 4]
-    sounds = {sound for sound in map(jellyfish.metaphone, long) if len(sound) > 2}
-    bare = [plain(re.sub(r"['\u2019]s\b", "", word)) for word in words]
-    most = max(len(term.split()) for term in terms) + 1
-    for first in range(len(words)):
-        scores = {}
-        for end in range(first + 1, min(first + most, len(words)) + 1):
-            said = "".join(bare[first:end])
-            near = process.extractOne(said, long, scorer=fuzz.ratio, score_cutoff=_ALIKE)
-            if wanted & {said, said.removesuffix("s"), plain("".join(words[first:end]))}:
-                yield first, end
-            elif near and fuzz.ratio(said[len(bare[first]) :], near[0]) < near[1]:
-                scores[end] = near[1]
-            elif len(said) > 3 and jellyfish.metaphone(said) in sounds:
-                scores[end] = 0
-        if scores:
-            yield first, max(scores, key=scores.__getitem__)
+    sounds = {_sound(term) for term in wanted if len(term) > 2 and term.isalpha()}
+    parts = [(index, part) for index, word in enumerate(words) for part in _parts(word)]
+    most, longest = max(len(_parts(term)) for term in terms) + 1, max(map(len, wanted)) + 2
+    for first, (owner, start) in enumerate(parts):
+        said, whole, near = "", 0, {}
+        for last, part in parts[first : first + longest]:
+            said, whole = said + part, whole + (len(part) > 1)
+            if whole > most or len(said) > longest:
+                break
+            match = process.extractOne(said, long, scorer=fuzz.ratio, score_cutoff=_ALIKE)
+            if wanted & {said, said.removesuffix("s")}:
+                yield owner, last + 1
+            elif match and fuzz.ratio(said[len(start) :], match[0]) < match[1]:
+                near[last] = match[1]
+            elif words[owner][0].isupper() and _sound(said) in sounds:
+                near.setdefault(last, 0)
+        if near:
+            yield owner, max(near, key=near.__getitem__) + 1
+
+
+def _parts(text: str) -> list[str]:
+    parts = map(plain, re.split(r"[\s\-\u2013\u2014/'\u2019]", text))
+    return [_SHORT_FORMS.get(part, part) for part in parts if part]
+
+
+def _sound(word: str) -> tuple[str, str]:
+    """Return the consonants as they sound, and for a short word its first vowel."""
+    consonants = jellyfish.metaphone(word)
+    return consonants, "".join(re.findall("[aeiou]", word)[:1]) if len(consonants) < 3 else ""

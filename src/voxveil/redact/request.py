@@ -1,7 +1,7 @@
 """What the user wants to have redacted."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -24,7 +24,9 @@ class Request:
     english: bool = False
 
     @classmethod
-    def parse(cls, kinds: Collection[str], words: Path | None, language: str | None) -> Self | None:
+    def parse(
+        cls, kinds: Collection[str], words: Sequence[Path], language: str | None
+    ) -> Self | None:
         """Check the options. Return None if nothing is asked for."""
         plural = {
             _OTHER_NAMES.get(name, name) for name in (f"{k.removesuffix('s')}s" for k in kinds)
@@ -33,16 +35,18 @@ class Request:
             raise UsageError(
                 f"cannot redact {min(unknown)!r}; choose from {', '.join(KINDS)}, or all"
             )
-        if "words" in plural and words is None:
+        if "words" in plural and not words:
             raise UsageError("to redact your own words, name their file with --words")
         if language is not None and language.lower() not in ("en", "english"):
             raise UsageError(
                 f"--redact finds secrets only in English, not in {language}; use --mute"
             )
-        if not plural and words is None:
+        if not plural and not words:
             return None
         chosen = tuple(kind for kind in KINDS if plural & {kind, "alls"})
-        return cls(chosen, () if words is None else _read_terms(words), language is not None)
+        return cls(
+            chosen, tuple(t for path in words for t in _read_terms(path)), language is not None
+        )
 
 
 def _read_terms(path: Path) -> tuple[str, ...]:

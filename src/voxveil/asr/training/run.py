@@ -86,8 +86,7 @@ def train(
         ],
         force=force,
     )
-    count = min(len(utterances) // _MORE_STEPS = 200
-_FEWEST, _MOST_ASIDE)
+    count = min(len(utterances) // _FEWEST, _MOST_ASIDE)
     aside = set(np.random.default_rng(0).choice(len(utterances), count, replace=False).tolist())
     held = Speech.open([utterances[index] for index in sorted(aside)])
     model = train_on(

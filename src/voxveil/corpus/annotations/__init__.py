@@ -1,6 +1,7 @@
 """Files of time spans, one module a format, read as speakers' turns or as spans to mute."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -22,7 +23,7 @@ READERS: dict[str, Callable[[Path], list[Span]]] = {
 
 _SPEAKER_TIERS = {"speaker", "speakers", "turn", "turns", "diarization"}
 _ID = re.compile(r"[\w.-]+( \w+)?")
-_MUTE_TIERS = ("mute", "redact", "anon", "secret", "beep", "bleep")
+_MUTE_TIER = re.compile(r"(?<![a-z])(mute[sd]?|redact(ed|ions?)?|secrets?|bl?eeps?)(?![a-z])", re.I)
 
 
 def read_turns(path: Path) -> list[Span]:
@@ -30,7 +31,7 @@ def read_turns(path: Path) -> list[Span]:
 
     Each tier is a speaker, unless a tier is named for speakers, or is alone and holds only ids.
     """
-    spans = [span for span in _read(path) if span.end > span.start]
+    spans = [span for span in _read(path) if span.marked and span.end > span.start]
     tiers = {span.tier for span in spans}
     if named := [span for span in spans if span.tier.strip().lower() in _SPEAKER_TIERS]:
         spans = named
@@ -44,10 +45,13 @@ def read_turns(path: Path) -> list[Span]:
 
 def read_mutes(path: Path) -> list[Span]:
     """Return the spans of the tiers that are named for muting, or else of the only tier."""
-    spans = _read(path)
-    if named := [span for span in spans if span.tier.strip().lower().startswith(_MUTE_TIERS)]:
-        spans = named
-    elif len({span.tier for span in spans}) > 1:
+    every = _read(path)
+    named = [span for span in every if _MUTE_TIER.search(span.tier)]
+    spans = [span for span in named or every if span.marked]
+    empty = Counter(span.tier for span in named or every if not span.marked)
+    if not spans and max(empty.values(), default=0) > 1:
+        raise InputError(f"{path}: has intervals without a label; label those to be muted")
+    if not named and len({span.tier for span in spans}) > 1:
         raise InputError(f"{path}: has spans on several tiers; call the one to be muted 'mute'")
     for span in spans:
         if span.end == span.start:

@@ -40,6 +40,7 @@ def _spans(root: ElementTree.Element, path: Path) -> list[Span]:
         for _ in range(_DEEPEST):
             top = tiers.get(top.get("PARENT_REF", ""), top)
         speaker = top.get("PARTICIPANT", "").strip() or top.attrib["TIER_ID"]
+        spans.append(Span(0, 0, tier=name, marked=False))
         for annotation in tier.iterfind("ANNOTATION/*"):
             timed = annotation
             for _ in range(_DEEPEST):

@@ -14,7 +14,7 @@ def read(path: Path) -> list[Span]:
         fields, place = line.split(), f"{path}: line {number}"
         if not fields or not fields[0].upper().startswith("SPEAKER"):
             continue
-        if not 8 <= len(fields) <= 10:
+        if not 8 <= len(fields) <= 10 or any(f.isalpha() and f != "NA" for f in fields[8:]):
             raise InputError(f"{place} needs 10 fields between spaces, and names without spaces")
         start, length = (parse_time(field, place) for field in fields[3:5])
         recording, label = (

@@ -1,6 +1,8 @@
 """Tables with a row for each span: CSV with or without a header, and Audacity's labels."""
 
 import csv
+import re
+from itertools import product
 from pathlib import Path
 
 from voxveil.corpus.span import Span, parse_time
@@ -14,8 +16,9 @@ _TIMES = {
     "duration": "duration length dur",
 }
 _UNITS = {
-    "": ("", "_s", "_sec", "_seconds", "_hh_mm_ss", "_mm_ss"),
+    "": ("", "_s", "_sec", "_seconds"),
     "ms": ("_ms", "_msec", "_milliseconds"),
+    ":": ("_hh_mm_ss", "_mm_ss"),
 }
 _SYNONYMS = {
     column + unit: " ".join(
@@ -35,27 +38,31 @@ _SYNONYMS = {
 
 def read(path: Path) -> list[Span]:
     """Read the table. Without a header, its columns are start, end and label."""
-    for unit in _UNITS:
+    for unit, second in product(_UNITS, ("end", "duration")):
         try:
-            rows = read_rows(path, _SYNONYMS, needed=(f"start{unit}",))
+            rows = read_rows(path, _SYNONYMS, needed=(f"start{unit}", second + unit))
         except NoHeaderError:
             continue
-        return [_span(row, unit, path) for row in rows]
+        if len({bool(row.get("file")) for row in rows}) > 1:
+            raise InputError(f"{path}: some rows name their file and some do not")
+        return [_span(row, unit, second, path) for row in rows]
     return _bare(path)
 
 
-def _span(row: dict[str, str], unit: str, path: Path) -> Span:
-    times = {
-        name: parse_time(row[name + unit] + unit, path)
-        for name in _TIMES
-        if name != "duration" and row.get(name + unit)
-    }
-    if "end" not in times:
-        if not row.get(f"duration{unit}"):
-            raise InputError(f"{path}: the row that starts at {row['start' + unit]} has no end")
-        times["end"] = times["start"] + parse_time(row[f"duration{unit}"] + unit, path)
-    label = row.get("speaker") or row.get("label", "")
-    return Span(times["start"], times["end"], label, recording=row.get("file", ""))
+def _span(row: dict[str, str], unit: str, second: str, path: Path) -> Span:
+    start, other = (_time(row[name + unit], unit, path) for name in ("start", second))
+    end = other if second == "end" else start + other
+    return Span(
+        start, end, row.get("speaker") or row.get("label", ""), recording=row.get("file", "")
+    )
+
+
+def _time(text: str, unit: str, path: Path) -> float:
+    if unit == "ms" and re.fullmatch(r"\d{1,3}[.,]\d{3}", text):
+        raise InputError(f"{path}: {text} could be thousands of milliseconds; write plain digits")
+    if unit == ":" and ":" not in text:
+        raise InputError(f"{path}: {text} lacks the colon that its column's name promises")
+    return parse_time(text + unit.strip(":"), path)
 
 
 def _bare(path: Path) -> list[Span]:
@@ -79,4 +86,12 @@ def _bare(path: Path) -> list[Span]:
             raise InputError(f"{place} needs a start, an end and at most a label; add a header")
         start, end = (parse_time(cell, place) for cell in cells[:2])
         spans.append(Span(start, end, " ".join(cells[2:]).strip()))
+    numbered = [span.start - spans[0].start for span in spans] == list(range(len(spans)))
+    thirds = [re.match(r"\d[\d.,:]*(?!\S)", span.label) for span in spans]
+    if (
+        numbered
+        and lines[0][1].split(separator)[0].strip() in ("0", "1")
+        and all(t and parse_time(t[0], path) > s.end for t, s in zip(thirds, spans, strict=True))
+    ):
+        raise InputError(f"{path}: its first column may number the rows; add a header")
     return spans

@@ -8,7 +8,7 @@ from voxveil.corpus.text import read_text
 from voxveil.errors import InputError
 
 _ARROW = re.compile(r"[-\u2013\u2014]>|\u2192")
-_STAMP = re.compile(r"\s*\d+:\d\d(:\d\d)?[.,]\d{3}\b")
+_STAMP = re.compile(r"\s*\d+:\d\d(:\d\d|[.,]\d{3})[\d.,]*\W+\d+:\d\d|\s*\d+:\d\d:\d\d[.,]\d{3}")
 
 
 def read(path: Path) -> list[Span]:

@@ -12,7 +12,7 @@ _VALUE = re.compile(r'"((?:[^"]|"")*+)"|(?<![^\s=])(-?[\d.]\S*)|!.*')
 
 
 def read(path: Path) -> list[Span]:
-    """Read the intervals and the points that have a label."""
+    """Read the intervals and the points."""
     found = _VALUE.finditer(read_text(path))
     values = (match[match.lastindex].replace('""', '"') for match in found if match.lastindex)
     spans = []
@@ -25,8 +25,8 @@ def read(path: Path) -> list[Span]:
             for _ in range(int(count)):
                 start = parse_time(next(values), path)
                 end = start if kind.lower() == "texttier" else parse_time(next(values), path)
-                if label := next(values).strip():
-                    spans.append(Span(start, end, label, name, speaker=name))
+                label = next(values).strip()
+                spans.append(Span(start, end, label, name, speaker=name, marked=bool(label)))
         if next(values, None) is not None:
             raise ValueError
     except (StopIteration, ValueError) as error:
