@@ -10,6 +10,9 @@ from typer.testing import CliRunner
 
 from tests.helpers import save
 from voxveil.cli import app
+from voxveil.engine.strategy import Strategy
+from voxveil.methods import METHODS
+from voxveil.redact.request import KINDS
 
 pytestmark = pytest.mark.usefixtures("hum")
 
@@ -76,3 +79,10 @@ def test_an_interruption_leaves_no_partial_file(number, source, target, speech, 
         assert b"Traceback" not in process.communicate()[1]
     assert process.returncode == 128 + number
     assert not list(tmp_path.glob("out/*"))
+
+
+def test_the_help_loads_no_numerical_library_and_names_every_choice():
+    code = "import sys, voxveil.cli; assert not {'numpy', 'av', 'fastapi'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
+    shown = CliRunner().invoke(app, ["anonymize", "--help"], env={"COLUMNS": "200"}).stdout
+    assert all(name in shown for name in (*METHODS.keys() - {"hum"}, *KINDS, *Strategy))

@@ -72,9 +72,7 @@ def main(corpus):
                 print(f"{model}, {length:.0f} s: {', '.join(cells)}", flush=True)
             text = Decoder().decode(Encoding.parse(out.read_bytes()))
             errors = word_errors(" ".join(u.text for u in utterances), text)
-            print(
-                f"  as one file: WER {errors.rate:.1%}, {8 * out.stat().st_size / seconds:.0f} bit/s"
-            )
+            print(f"  joined: WER {errors.rate:.1%}, {8 * out.stat().st_size / seconds:.0f} bit/s")
             encodings = [Encoder(model).encode(clip, RATE) for clip in clips[::2]] * 4
             answers, spent = serve(encodings)
             right = np.sum(

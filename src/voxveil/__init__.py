@@ -12,12 +12,6 @@ from voxveil.errors import (
     UsageError,
     VoxveilError,
 )
-from voxveil.jobs.arrays import anonymize_array
-from voxveil.jobs.demo import demo
-from voxveil.jobs.files import anonymize
-from voxveil.jobs.models import models
-from voxveil.jobs.pool import pool
-from voxveil.jobs.report import Report
 from voxveil.late import importer
 
 if TYPE_CHECKING:
@@ -25,6 +19,12 @@ if TYPE_CHECKING:
     from voxveil import asr as asr
     from voxveil.auditing.run import audit as audit
     from voxveil.auditing.scoring import score as score
+    from voxveil.jobs.arrays import anonymize_array
+    from voxveil.jobs.demo import demo
+    from voxveil.jobs.files import anonymize
+    from voxveil.jobs.models import models
+    from voxveil.jobs.pool import pool
+    from voxveil.jobs.report import Report
     from voxveil.page.server import ui as ui
 
 __all__ = [
@@ -44,6 +44,17 @@ __all__ = [
     "pool",
 ]
 
-_LATE = {"activity": "activity", "asr": "asr", "audit": "auditing.run", "score": "auditing.scoring"}
-_LATE |= {"ui": "page.server"}
+_LATE = {
+    "Report": "jobs.report",
+    "activity": "activity",
+    "anonymize": "jobs.files",
+    "anonymize_array": "jobs.arrays",
+    "asr": "asr",
+    "audit": "auditing.run",
+    "demo": "jobs.demo",
+    "models": "jobs.models",
+    "pool": "jobs.pool",
+    "score": "auditing.scoring",
+    "ui": "page.server",
+}
 __getattr__ = importer(__name__, _LATE, extra="audit")

@@ -8,16 +8,14 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+import voxveil
 from voxveil.cli.console import AsJson, Force, Jobs, explained, print_json, progress, say
-from voxveil.engine.strategy import Strategy
-from voxveil.jobs import files
 from voxveil.jobs.report import Report
-from voxveil.methods import BROKEN
-from voxveil.redact.request import KINDS
 
 _METHODS = (
-    f"neural, in which our audit can link speakers from several utterances; or a baseline that it "
-    f"breaks: {', '.join(BROKEN)}. Options follow a colon, as in vtln:classes=16,pool=FILE."
+    "neural, in which our audit can link speakers from several utterances; or a baseline that it "
+    "breaks: xvector, dsr, vtln, voicemask, mcadams. Options follow a colon, "
+    "as in vtln:classes=16,pool=FILE."
 )
 _people, _secrets, _corpus = (
     partial(Option, rich_help_panel=panel)
@@ -30,7 +28,7 @@ def anonymize(
     target: Annotated[Path, Argument(metavar="OUT", help="The file or folder to write.")],
     method: Annotated[str, Option(help=_METHODS)] = "neural",
     strategy: Annotated[
-        Strategy | None,
+        str | None,
         Option(
             help="One voice for all (const), a speaker (perm) or a file (rand).",
             show_default="rand",
@@ -65,7 +63,10 @@ def anonymize(
     ] = None,
     redact: Annotated[
         list[str] | None,
-        _secrets(metavar="KINDS", help=f"Find and mute, in English: {','.join(KINDS)} or all."),
+        _secrets(
+            metavar="KINDS",
+            help="Find and mute English names,places,organisations,numbers,emails or all.",
+        ),
     ] = None,
     words: Annotated[
         list[Path] | None, _secrets(help="A file of further words to find and mute.")
@@ -97,7 +98,7 @@ def anonymize(
 ) -> None:
     """Write the same words with the same timing in another voice."""
     with explained(as_json), progress() as advance:
-        report = files.anonymize(
+        report = voxveil.anonymize(
             source,
             target,
             method=method,

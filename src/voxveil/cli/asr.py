@@ -158,5 +158,5 @@ def audit(
     if result.guarantee:
         say(str(result.guarantee))
     return say(
-        f"The device's work is {result.device_share:.0%}; it sends {result.bits_a_second:.0f} bit/s."
+        f"The device's share is {result.device_share:.0%}, at {result.bits_a_second:.0f} bit/s."
     )

@@ -8,7 +8,6 @@ from typer import Argument, Option
 from voxveil.auditing import wording
 from voxveil.auditing.result import Audit
 from voxveil.cli.console import AsJson, explained, print_json, progress, say, table
-from voxveil.engine.strategy import Strategy
 from voxveil.errors import needs_extra
 
 
@@ -20,7 +19,9 @@ def audit(
     method: Annotated[
         list[str] | None, Option(help="Audit this method. Repeat to compare.")
     ] = None,
-    strategy: Annotated[Strategy | None, Option(help="How voices are assigned.")] = None,
+    strategy: Annotated[
+        str | None, Option(help="How voices are assigned: const, perm or rand.")
+    ] = None,
     train: Annotated[
         list[Path] | None, Option(help="Other speakers for the attacker. Can be repeated.")
     ] = None,

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import voxveil
 from voxveil.cli.anonymize import show
 from voxveil.cli.console import AsJson, explained, say
-from voxveil.jobs.demo import demo as run_demo
 
 
 def demo(
@@ -19,7 +19,7 @@ def demo(
 ) -> None:
     """Anonymize a clip, to hear what voxveil does."""
     with explained(as_json):
-        report = run_demo(clip, out=out)
+        report = voxveil.demo(clip, out=out)
     (done,) = report.converted
     show(report, done.target, as_json)
     if not as_json:

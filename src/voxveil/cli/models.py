@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import voxveil
 from voxveil.cli.console import AsJson, explained, print_json, say
-from voxveil.jobs.models import models as get_models
 
 
 def models(
@@ -18,7 +18,7 @@ def models(
 ) -> None:
     """Get the models (1.2 GB) now, so that anonymizing needs no network."""
     with explained(as_json):
-        kept = get_models(folder, all=every)
+        kept = voxveil.models(folder, all=every)
     if as_json:
         print_json({"folder": kept})
     else:

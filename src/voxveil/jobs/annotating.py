@@ -92,14 +92,15 @@ def _gather(
     found: Spans = defaultdict(list)
     if not (files := list(_files(path, recordings, strict))):
         raise InputError(f"{path}: holds no annotation of any of the recordings")
-    for file, own in files:
+    for file in files:
         by_name = defaultdict(list)
         for span in read(file):
             by_name[span.recording].append(span)
         for name, spans in by_name.items():
-            task = recordings.find(name, file) if name else own
+            task = recordings.find(name, file) if name else None
             # An RTTM's ids often differ from the files' names.
-            task = task or (own if not strict and len(by_name) == 1 else None)
+            if not task and (not name or (not strict and len(by_name) == 1)):
+                task = _owner(file, path, recordings)
             if task:
                 found[task] += spans
             elif not name:
@@ -109,18 +110,21 @@ def _gather(
     return dict(found)
 
 
-def _files(path: Path, recordings: Recordings, strict: bool) -> Iterator[tuple[Path, Task | None]]:
-    """Yield each annotation, and the recording that its own name points to."""
-    sources = {task.source for task in recordings.tasks}
+def _files(path: Path, recordings: Recordings, strict: bool) -> Iterator[Path]:
+    """Yield the annotations. A folder of turns may hold other things too."""
     for file in files_of(path):
-        if file == path and len(recordings.tasks) == 1:
-            yield file, recordings.tasks[0]
-        elif file == path:
-            yield file, recordings.beside(file) or recordings.find(file.stem, file)
-        elif file.suffix.lower() in annotations.READERS:
-            name = file.relative_to(path).with_suffix("").as_posix()
-            own = recordings.beside(file) or recordings.find(name, file)
-            if own or strict or file.suffix.lower() == ".rttm":
-                yield file, own
-        elif strict and file not in sources and not folder.is_recording(file):
+        ending = file.suffix.lower()
+        if file == path or ending == ".rttm":
+            yield file
+        elif ending in annotations.READERS:
+            yield from [file] if strict or _owner(file, path, recordings) else []
+        elif strict and not folder.is_recording(file):
             raise InputError(f"{file}: needs one of the endings {' '.join(annotations.READERS)}")
+
+
+def _owner(file: Path, given: Path, recordings: Recordings) -> Task | None:
+    """Return the recording that an annotation's own name points to."""
+    if file == given and len(recordings.tasks) == 1:
+        return recordings.tasks[0]
+    name = file.stem if file == given else file.relative_to(given).with_suffix("").as_posix()
+    return recordings.beside(file) or recordings.find(name, file)

@@ -135,6 +135,8 @@ def _folder(source: Path, target: Path, lists: bool, picture: bool) -> Plan:
 def _reason_to_skip(path: Path, lists: bool) -> str | None:
     if path.name.startswith("."):
         return "hidden"
+    if path.suffix.lower() in FORMATS:
+        return None
     if path.is_dir():
         raise InputError(f"{path}: is a folder that cannot be read, or a link to one above it")
     if path.suffix.lower() in folder.LISTS:

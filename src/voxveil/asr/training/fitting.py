@@ -56,7 +56,7 @@ class _Trainee(nn.Module):
         neck = settings.bottleneck
         self._material, self._settings, self._device = material, settings, device
         sample = material.sample()
-        standard = np.float16([sample.mean(0), sample.std(0) + 1e-3])
+        standard = np.array([sample.mean(0), sample.std(0) + 1e-3], np.float16)
         self._standard = np.asarray(start.weights["standard"] if start else standard, np.float32)
         self.network, self._frozen = Network(neck, self._standard), Frozen(neck.layer, device)
         if neck.shortcut:

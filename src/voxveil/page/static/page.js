@@ -157,7 +157,8 @@ async function open(chosen) {
   waveform.show(facts);
   setMarks([]);
   say(`Opened ${file.name}, ${clock(facts.seconds)} long.`, note(facts));
-  $("edit-title").focus();
+  $("edit").scrollIntoView();
+  $("edit-title").focus({ preventScroll: true });
 }
 
 function note({ warnings }) {
@@ -187,7 +188,8 @@ $("convert").onclick = async () => {
   draw($("before-wave"), original, spans);
   draw($("after-wave"), result, spans);
   say("Done. Listen to the result before you share it.", note(result));
-  $("result-title").focus();
+  $("result").scrollIntoView();
+  $("result-title").focus({ preventScroll: true });
 };
 
 $("file").onchange = () => open($("file").files[0]);
