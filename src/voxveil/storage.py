@@ -35,13 +35,18 @@ def identity(path: Path) -> object:
     return (status.st_dev, status.st_ino) if status.st_ino else real(path)
 
 
+def temporary_in(folder: Path) -> Path:
+    """Return a new name for a temporary file."""
+    return folder / PARTS.replace("*", secrets.token_hex(8))
+
+
 @contextmanager
 def atomic(path: Path, *, replace: bool = True, mode: int = 0o666) -> Iterator[Path]:
     """Give a temporary path to write to, which becomes `path` only if the block succeeds.
 
     Without `replace`, a file that exists by then is left alone and the write fails.
     """
-    temporary = path.with_name(PARTS.replace("*", secrets.token_hex(8)))
+    temporary = temporary_in(path.parent)
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         temporary.touch(mode, exist_ok=False)

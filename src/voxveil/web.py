@@ -1,19 +1,23 @@
 """What our HTTP servers share."""
 
+import asyncio
 import hmac
 import ipaddress
 import os
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import uvicorn
-from starlette.types import ASGIApp
+from starlette.applications import Starlette
+from starlette.types import Receive, Scope, Send
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from voxveil.errors import UsageError
 
 _MOST_CONNECTIONS = 256
+_IDLE = 10  # Seconds in which a connection must have begun a request.
 
 
 @contextmanager
@@ -48,10 +52,31 @@ def same_secret(given: str, expected: str) -> bool:
     return hmac.compare_digest(given.encode(errors="replace"), expected.encode())
 
 
-def run(app: ASGIApp, listener: socket.socket, **options: Any) -> None:
-    """Serve until interrupted, and log no request."""
+class _Impatient(H11Protocol):
+    """Uvicorn waits for ever for a request's head, so silent clients would use up all places."""
+
+    def connection_made(self, transport: Any) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.loop.call_later(_IDLE, self._look, None)
+
+    def _look(self, last: object) -> None:
+        if self.cycle is last and (last is None or self.cycle.response_complete):
+            self.transport.close()
+        elif not self.transport.is_closing():
+            done = self.cycle.response_complete
+            self.loop.call_later(_IDLE, self._look, self.cycle if done else None)
+
+
+def run(app: Starlette, listener: socket.socket, **options: Any) -> None:
+    """Serve until interrupted, and log no request. `app.state.stopping()` tells when that is."""
+
+    async def quietly(scope: Scope, receive: Receive, send: Send) -> None:
+        with suppress(asyncio.CancelledError):  # What is cut off at the end is no fault.
+            await app(scope, receive, send)
+
     config = uvicorn.Config(
-        app,
+        quietly,
+        http=_Impatient,
         log_level="warning",
         access_log=False,
         server_header=False,
@@ -59,4 +84,6 @@ def run(app: ASGIApp, listener: socket.socket, **options: Any) -> None:
         timeout_graceful_shutdown=5,
         **options,
     )
-    uvicorn.Server(config).run([listener])
+    server = uvicorn.Server(config)
+    app.state.stopping = lambda: server.should_exit
+    server.run([listener])

@@ -79,6 +79,12 @@ def test_a_huge_request_is_refused_before_its_body_comes(client):
         assert connection.recv(12) == b"HTTP/1.1 413"
 
 
+def test_a_client_that_never_finishes_its_head_is_dropped(client):
+    with socket.create_connection(("127.0.0.1", client.base_url.port), timeout=40) as connection:
+        connection.sendall(b"GET /v1/models HTTP/1.1\r\n")
+        assert connection.recv(1) == b""
+
+
 def test_the_page_describes_the_service_and_needs_no_other_host(client):
     assert set(client.get("/openapi.json").json()["paths"]) == {"/v1/decode", "/v1/models"}
     links = re.findall(r'(?:src|href)="([^"]+)"', client.get("/docs").text)

@@ -53,10 +53,9 @@ def test_the_light_model_leaves_the_server_half_of_the_work():
 
     from benchmarks.plain import stock_wav2vec2
 
-    with FlopCounterMode(display=False) as counter, torch.device("meta"):
-        stock_wav2vec2(num_hidden_layers=2, attn_implementation="eager").to("meta")(
-            torch.zeros(1, 10 * RATE)
-        )
+    stock = stock_wav2vec2(num_hidden_layers=2, attn_implementation="eager").to("meta")
+    with FlopCounterMode(display=False) as counter:
+        stock(torch.zeros(1, 10 * RATE, device="meta"))
     assert wav2vec2.work(2) == pytest.approx(counter.get_total_flops() / 20, rel=0.01)
     assert Model.open("light").device_share < 0.5
 

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -18,7 +19,10 @@ import voxveil
 from tests.helpers import Hum, babble, hum_in, save
 from tests.test_jobs import content, files
 from voxveil.corpus.load import read_corpus
+from voxveil.engine.strategy import Cast
 from voxveil.jobs import cluster
+from voxveil.jobs.orders import Order, Recipe
+from voxveil.jobs.plan import Task
 from voxveil.keys import Key
 
 ROOT = Path(__file__).parents[2]
@@ -268,3 +272,16 @@ def test_a_stopped_run_does_not_claim_files_that_it_never_began(many, tmp_path):
     own = save(tmp_path / "out/1/9.flac").read_bytes()
     assert len(run(many, tmp_path / "out").failed) == 1
     assert (tmp_path / "out/1/9.flac").read_bytes() == own
+
+
+def test_a_worker_stops_when_its_run_has_ended(corpus, tmp_path):
+    class Ending(Hum):
+        def convert(self, *arguments):
+            sign.unlink()
+            return super().convert(*arguments)
+
+    (sign := tmp_path / "sign").touch()
+    order = Order(Task(corpus / NAMES[0], tmp_path / "out.wav", "name"), Cast(Key()))
+    outcome = cluster._work(cluster._Parcel(order, Recipe(), Ending(), version("voxveil"), sign))
+    assert "ended" in outcome.error
+    assert not order.task.target.exists()

@@ -1,15 +1,20 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
+import numpy as np
 import pytest
 import soundfile
 from playwright.sync_api import expect, sync_playwright
 
+from tests.helpers import save
 from voxveil.cache import cache_folder
 from voxveil.page.scratch import scratch
 
@@ -141,6 +146,35 @@ def test_only_its_own_page_is_served(address, demo):
         assert client.get(root).status_code == 403
         assert client.get(f"{address}%2e%2e").status_code == 404
         assert client.post(f"{address}convert/1?form=3", content=b"{}!").status_code == 400
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP])
+def test_quitting_during_a_job_leaves_no_recording(number, speech, tmp_path):
+    content = save(tmp_path / "long.wav", np.tile(speech, 100)).read_bytes()
+    with (
+        subprocess.Popen(
+            [sys.executable, "-m", "voxveil", "ui", "--no-browser"],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+        ) as server,
+        ThreadPoolExecutor() as pool,
+    ):
+        url = re.search(r"http\S+", server.stdout.readline())[0]
+        form = b'{"mute": [], "speakers": null, "tone": false}'
+        reply = pool.submit(
+            httpx.post,
+            f"{url}convert/1?form={len(form)}",
+            content=form + content,
+            timeout=120,
+            trust_env=False,
+        )
+        while not (reply.done() or list(cache_folder("ui").rglob("*.part"))):
+            time.sleep(0.05)
+        server.send_signal(number)
+        assert "Traceback" not in server.communicate()[1]
+    assert not list(cache_folder("ui").rglob("recording*"))
 
 
 def test_what_a_kill_left_is_deleted_and_what_is_in_use_is_not():

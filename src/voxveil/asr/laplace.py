@@ -29,7 +29,7 @@ def privatize(vectors: Floats, epsilon: float) -> Floats:
 
 @dataclass(frozen=True)
 class Guarantee:
-    """Epsilon for one frame and for a whole recording, whose length is never covered."""
+    """Epsilon for one frame and for a whole recording, whose number of frames is not covered."""
 
     frame: float
     recording: float
@@ -41,7 +41,7 @@ class Guarantee:
 
     @property
     def least_eer(self) -> float:
-        """The equal error rate below which no attacker can get, on recordings of one length."""
+        """The equal error rate below which no attacker can get, given equally many frames."""
         return math.exp(-self.recording) / (1 + math.exp(-self.recording))
 
     def __str__(self) -> str:
@@ -49,7 +49,7 @@ class Guarantee:
             "That guarantees nothing."
             if self.least_eer < _WORTHLESS
             else f"No attacker's EER can be under {math.floor(100 * self.least_eer)}%, "
-            "unless the recording's length gives the speaker away."
+            "unless the number of frames gives the speaker away."
         )
         return (
             f"Epsilon is {self.frame:g} a frame and {self.recording:g} for the recording. {worth}"

@@ -44,4 +44,7 @@ def main() -> None:
     """Run the command line."""
     # As an exception, so that unfinished files are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for name in ("SIGHUP", "SIGBREAK"):  # The terminal was closed.
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is not signal.SIG_IGN:
+            signal.signal(getattr(signal, name), lambda *_: signal.raise_signal(signal.SIGTERM))
     app(prog_name="voxveil")

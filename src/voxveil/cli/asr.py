@@ -89,7 +89,7 @@ def train(
         list[Path], Argument(help="Folders of speakers, tables or Kaldi directories.")
     ],
     out: Annotated[Path, Option(help="The model file.")] = Path("asr.model"),
-    preset: Annotated[str, Option(help="default, light, or plain as in the talk.")] = "default",
+    preset: Annotated[str | None, Option(help="default, light, or plain as in the talk.")] = None,
     start: Annotated[
         str | None, Option(help="A model to go on from: default, light or a file.")
     ] = None,

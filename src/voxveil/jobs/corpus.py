@@ -84,7 +84,9 @@ def convert_corpus(
 
         meter, outcomes = _Meter(work.due, progress), {o.task: done for o, done in work.kept}
         if call.scheduler:
-            running = cluster.run_on(client, work.hand_out(manifest), call.recipe, call.method)
+            running = cluster.run_on(
+                client, work.hand_out(manifest), call.recipe, call.method, call.target
+            )
         else:
             running = run_here(
                 work.hand_out(manifest),

@@ -1,5 +1,6 @@
 """Speaker branches behind a gradient reversal layer (Ganin and Lempitsky 2015)."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -34,11 +35,11 @@ class Classifier(nn.Module):
         self.name = nn.Linear(width, speakers)
 
     def forward(self, x: Tensor, speakers: Tensor) -> Tensor:
-        """Return the cross-entropy for (crops, frames, dimensions)."""
+        """Return the cross-entropy for (crops, frames, dimensions), less that of guessing."""
         hidden = self.frames(x.transpose(1, 2)).transpose(1, 2)
         logits = self.name(hidden + self.pooled(hidden.mean(1, keepdim=True)))
         truth = speakers.repeat_interleave(logits.shape[1])
-        return functional.cross_entropy(logits.flatten(0, 1), truth)
+        return functional.cross_entropy(logits.flatten(0, 1), truth) - math.log(logits.shape[2])
 
 
 class Siamese(nn.Module):
@@ -50,12 +51,12 @@ class Siamese(nn.Module):
         self.embed = nn.Sequential(nn.Linear(width, _EMBEDDING), nn.BatchNorm1d(_EMBEDDING))
 
     def forward(self, x: Tensor, speakers: Tensor) -> Tensor:
-        """Return the cross-entropy of finding each crop's own speaker among the other crops."""
+        """Return the cross-entropy of finding a crop's speaker in another, less that of guessing."""
         embeddings = functional.normalize(self.embed(self.frames(x.transpose(1, 2)).mean(2)))
         itself = torch.eye(len(x), dtype=torch.bool, device=x.device)
         logits = (_SHARPNESS * embeddings @ embeddings.T).float().masked_fill(itself, -1e4)
         same = (speakers[:, None] == speakers) & ~itself
-        return -logits.log_softmax(1)[same].mean()
+        return -logits.log_softmax(1)[same].mean() - math.log(len(x) - 1)
 
 
 class Panel(nn.Module):

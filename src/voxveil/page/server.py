@@ -56,6 +56,8 @@ def application(
 
     app = FastAPI(openapi_url=None, redirect_slashes=False, dependencies=[Depends(admit)])
 
+    app.state.stopping = lambda: False
+
     @app.get("/")
     @app.get("/{secret}/")
     @app.get("/{secret}/{name}")
@@ -144,11 +146,11 @@ async def _until_left(
     running = asyncio.ensure_future(asyncio.to_thread(attempt))
     try:
         while not (await asyncio.wait([running], timeout=0.3))[0]:
-            left = left or await request.is_disconnected()
+            left = left or request.app.state.stopping() or await request.is_disconnected()
     finally:
         left = True
     if (result := running.result()) is None:
-        raise ClientDisconnect
+        raise HTTPException(503, "voxveil was stopped.")
     return result
 
 

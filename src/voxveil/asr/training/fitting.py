@@ -90,9 +90,10 @@ class _Trainee(nn.Module):
             else:
                 total = total + self._reading(logits, batch)
             if settings.alpha:
-                total = total + self.panel(
-                    sent.vectors, self._tensor(batch.speakers), step, settings.steps
-                )
+                # A crop with few letters is repeated: padding would hide its speaker.
+                places = torch.arange(sent.vectors.shape[1], device=self._device)
+                full = sent.vectors.take_along_dim((places % sent.lengths[:, None])[..., None], 1)
+                total = total + self.panel(full, self._tensor(batch.speakers), step, settings.steps)
         return total
 
     def _rebuilding(self, sent: Sent, batch: Batch) -> Tensor:

@@ -11,7 +11,7 @@ import numpy as np
 
 from voxveil.asr.decoder import Decoder
 from voxveil.asr.encoding import Encoding
-from voxveil.asr.model import Bottleneck, Model
+from voxveil.asr.model import Model
 from voxveil.asr.states import hear
 from voxveil.asr.training.fitting import fit
 from voxveil.asr.training.material import Material
@@ -50,7 +50,7 @@ def train(
     corpus: StrPath | Sequence[StrPath],
     *,
     out: StrPath = "asr.model",
-    preset: str = "default",
+    preset: str | None = None,
     start: StrPath | Model | None = None,
     force: bool = False,
     progress: Progress = lambda *_: None,
@@ -62,30 +62,16 @@ def train(
     `layer=10` or `alpha=1`. With `start`, training goes on from that model and its bottleneck,
     without warm steps. A run that is stopped goes on when it is repeated.
     """
-    if preset not in PRESETS:
-        raise UsageError(f"there is no preset {preset!r}; choose from {', '.join(PRESETS)}")
-    settings, roots, out = PRESETS[preset], as_paths(corpus), Path(out)
-    first = None if start is None else Model.open(start)
-    if first:
-        settings = replace(settings, bottleneck=first.bottleneck, warm_steps=0, steps=_MORE_STEPS)
-    settings = settings.but(**changes)
-    if first:
-        _check_start(first.bottleneck, settings.bottleneck)
+    roots, out, first = as_paths(corpus), Path(out), None if start is None else Model.open(start)
+    settings = _settings(preset, first, changes)
     with usable_paths():
         utterances = read_corpora(roots)
     if len(utterances) < _FEWEST:
         raise InputError(f"{roots[0]}: has {len(utterances)} utterances; training needs {_FEWEST}")
     if settings.alpha and len({u.speaker for u in utterances}) < 2:
         raise InputError(f"{roots[0]}: has one speaker; an adversary needs several")
-    check_output(
-        out,
-        [
-            *roots,
-            *([] if start is None or isinstance(start, Model) else [start]),
-            *(u.path for u in utterances),
-        ],
-        force=force,
-    )
+    read = [] if start is None or isinstance(start, Model) else [start]
+    check_output(out, [*roots, *read, *(u.path for u in utterances)], force=force)
     count = min(len(utterances) // _FEWEST, _MOST_ASIDE)
     aside = set(np.random.default_rng(0).choice(len(utterances), count, replace=False).tolist())
     held = Speech.open([utterances[index] for index in sorted(aside)])
@@ -100,16 +86,27 @@ def train(
     return Trained(out, model.identity, model.device_share, *rates, cache_folder("asr"))
 
 
-def _check_start(old: Bottleneck, new: Bottleneck) -> None:
+def _settings(preset: str | None, start: Model | None, changes: dict[str, Any]) -> Settings:
+    if start is None:
+        if (preset or "default") not in PRESETS:
+            raise UsageError(f"there is no preset {preset!r}; choose from {', '.join(PRESETS)}")
+        return PRESETS[preset or "default"].but(**changes)
+    if preset is not None:
+        raise UsageError("--start brings its own bottleneck, so it takes no --preset")
+    old = start.bottleneck
+    if old.variational and "beta" not in changes:
+        raise UsageError("the model to start from is variational, and needs its --beta again")
+    settings = Settings(old, 0, _MORE_STEPS).but(**changes)
     for name in (
         "layer",
         "dimensions",
         "untimed",
         "shortcut",
-        *(("codes", "groups") if old.codes else ()),
+        *("codes", "groups") * bool(old.codes),
     ):
-        if getattr(old, name) != getattr(new, name):
+        if getattr(old, name) != getattr(settings.bottleneck, name):
             raise UsageError(f"{name} cannot change in a model that training starts from")
+    return settings
 
 
 def read_corpora(roots: Sequence[Path]) -> list[Utterance]:

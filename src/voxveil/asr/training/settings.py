@@ -34,7 +34,7 @@ class Settings:
             if not 0 <= getattr(self, name) < math.inf:
                 raise UsageError(f"{name} must be 0 or more, not {getattr(self, name)}")
         if not self.steps and (self.alpha or self.beta or not self.warm_steps):
-            raise UsageError("steps can be 0 only after warm_steps, and without alpha and beta")
+            raise UsageError("these settings need steps through the recogniser; add --steps 200")
         if not all(1 <= width <= 2048 for width in self.adversaries):
             raise UsageError("an adversary's width must be from 1 to 2048")
         if self.schedule not in SCHEDULES:

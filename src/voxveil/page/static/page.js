@@ -193,6 +193,7 @@ $("convert").onclick = async () => {
 };
 
 $("file").onchange = () => open($("file").files[0]);
+$("file").onclick = () => ($("file").value = ""); // So that the same file can be picked again.
 $("speakers").onchange = $("tone").onchange = dropResult;
 $("cancel").onclick = () => stop("Stopped.");
 $("zoom-in").onclick = () => waveform.zoom(2);
