@@ -1,18 +1,20 @@
-"""Measure what --redact mutes, judged by wav2vec2, which takes no part in it.
+"""Measure what --redact mutes, judged by a recogniser that takes no part in finding it.
 
 python -m benchmarks.interviews.secrets names CORPUS NAMES [--speaker ID ...]
 python -m benchmarks.interviews.secrets numbers [--seed N] [--count N]
 
-NAMES lists the names between spaces. The numbers need the extra `recipes`.
+NAMES lists the names between spaces. wav2vec2 judges names, and Whisper base numbers. Those need the extra `recipes`.
 """
 
 import argparse
 import random
+import re
 import tempfile
 import time
 from collections import Counter
 from itertools import cycle
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
 import soundfile
@@ -83,7 +85,25 @@ def times(judge, audio, words):
     return np.array([(own[0], own[-1] + 1) for own in frames]) * STEP
 
 
-def count(judge, parts, result):
+def whisper_base():
+    """Return a function that reads speech, with each digit as a word."""
+    from transformers import pipeline
+
+    reader, turn = pipeline("automatic-speech-recognition", "openai/whisper-base"), Lock()
+
+    def read(audio):
+        with turn:
+            text = reader(
+                audio, generate_kwargs={"language": "en", "num_beams": 1, "max_new_tokens": 80}
+            )["text"]
+        return " ".join(
+            DIGITS[int(w)] if w.isdigit() else w for w in re.findall(r"\d|[A-Za-z']+", text)
+        ).upper()
+
+    return read
+
+
+def count(judge, transcribe, parts, result):
     """Judge one recording."""
     output, start, counts = soundfile.read(result.target, dtype="float32")[0], 0, Counter()
     muted = np.array(result.muted).reshape(-1, 2)
@@ -91,7 +111,7 @@ def count(judge, parts, result):
         spans = times(judge, audio, words) + start / RATE
         overlaps = np.minimum(spans[:, 1:], muted[:, 1]) - np.maximum(spans[:, :1], muted[:, 0])
         shares = overlaps.clip(min=0).sum(1) / np.diff(spans)[:, 0]
-        heard = judge.transcribe(output[start : start + len(audio)]).split()
+        heard = transcribe(output[start : start + len(audio)]).split()
         others = np.delete(np.arange(len(words)), [i for secret in secrets for i in secret])
         expected = [words[index] for index in others]
         strays = [w for w in heard if w not in expected]
@@ -110,6 +130,7 @@ def count(judge, parts, result):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", type=int)
     kinds = parser.add_subparsers(required=True)
     real, made = kinds.add_parser("names"), kinds.add_parser("numbers")
     real.add_argument("corpus", type=Path)
@@ -118,7 +139,7 @@ def main():
     real.add_argument("--most", type=int, help="Utterances of a speaker.")
     real.set_defaults(material=names)
     made.add_argument("--seed", type=int, default=0)
-    made.add_argument("--count", type=int, default=120)
+    made.add_argument("--count", type=int, default=100)
     made.set_defaults(material=numbers)
     arguments = parser.parse_args()
     recordings, judge = list(arguments.material(arguments)), wav2vec2.Wav2Vec2()
@@ -128,12 +149,17 @@ def main():
         for index, parts in enumerate(recordings):
             soundfile.write(source / f"{index:04}.wav", np.concatenate([p[0] for p in parts]), RATE)
         began = time.perf_counter()
-        report = voxveil.anonymize(source, Path(temporary, "out"), redact="all")
+        report = voxveil.anonymize(
+            source, Path(temporary, "out"), redact="all", jobs=arguments.jobs
+        )
         speed = sum(done.seconds for done in report.converted) / (time.perf_counter() - began)
         assert not report.failed, report.failed
         pairs = list(zip(recordings, report.converted, strict=True))
-        counts = each(lambda pair: count(judge, *pair), pairs, lambda share: None)
-    print(f"{speed:.1f} times real time")
+        transcribe = judge.transcribe if arguments.material is names else whisper_base()
+        counts = each(
+            lambda pair: count(judge, transcribe, *pair), pairs, lambda share: None, arguments.jobs
+        )
+    print(f"{speed:.1f} times real time, with {arguments.jobs or 'all'} jobs")
     for part, whole in [
         *((name, "secrets") for name in ("muted", "unread", "both")),
         ("lost", "others"),

@@ -34,6 +34,8 @@ def secrets(text, kinds=KINDS, terms=()):
         ("numbers", "call", "oh seven, double one, um, nine two", "to ask for 2 of them"),
         ("numbers", "it ends in", "forty-four, twenty-one", "and so on"),
         ("numbers", "the IBAN is", "GB 29 NWBK 60 and then 16", "I think"),
+        ("numbers", "it was", "to 8 1 9 9 for.", "Yes"),
+        ("numbers", "send it to", "8 1 9 9", "for me"),
         ("numbers", "room", "four oh four oh", "was it"),
         ("numbers", "dial", "double-oh treble nine", ""),
         ("numbers", "near", "SW1A 1AA", "then"),

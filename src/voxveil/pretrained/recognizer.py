@@ -31,6 +31,7 @@ _ALIGNING = [(5, 3), (5, 9), (8, 0), (8, 4), (8, 7), (8, 8), (9, 0), (9, 7), (9,
 # After this, Whisper goes on with capitals and punctuation, by which names are found.
 _STYLE = " Well, yes. What happened then? I was there, and so was he."
 _MOST_TOKENS = 200
+_DOUBTFUL = -0.7
 _STEP = 0.02  # Seconds.
 
 
@@ -73,19 +74,10 @@ class Whisper:
         """Read at most 30 s as English, word by word. Sound without speech gives no words."""
         encoded, prompt = self._model.encode(_features(audio)), self._prompt("en")
         style = self._tokenizer.encode(f"<|startofprev|>{_STYLE}", add_special_tokens=False).ids
-        for penalty in (1, 1.3):
-            (result,) = self._model.generate(
-                encoded,
-                [style + prompt],
-                beam_size=1,
-                max_length=2 * _MOST_TOKENS,
-                repetition_penalty=penalty,
-                return_scores=True,
-                return_no_speech_prob=True,
-            )
-            tokens = result.sequences_ids[0]
-            if whole := len(tokens) < _MOST_TOKENS - 1:
-                break
+        result = self._generate(encoded, style + prompt, 1)
+        if _merit(result) < (True, _DOUBTFUL):
+            result = max(result, self._generate(encoded, prompt, 1.15), key=_merit)
+        tokens, whole = result.sequences_ids[0], _merit(result)[0]
         if not tokens or (result.no_speech_prob > 0.6 and (result.scores[0] < -1 or not whole)):
             return Heard([], {})
         languages = {name[2:-2]: p for name, p in self._model.detect_language(encoded)[0]}
@@ -103,9 +95,25 @@ class Whisper:
         ]
         return Heard([word for word in words if word.text], languages, whole)
 
+    def _generate(self, encoded: Any, prompt: list[int], penalty: float) -> Any:
+        return self._model.generate(
+            encoded,
+            [prompt],
+            beam_size=1,
+            max_length=2 * _MOST_TOKENS,
+            repetition_penalty=penalty,
+            return_scores=True,
+            return_no_speech_prob=True,
+        )[0]
+
     def _prompt(self, language: str) -> list[int]:
         text = f"<|startoftranscript|><|{language}|><|transcribe|><|notimestamps|>"
         return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
+
+
+def _merit(result: Any) -> tuple[bool, float]:
+    """Return whether a reading came to an end, and its mean log probability."""
+    return len(result.sequences_ids[0]) < _MOST_TOKENS - 1, result.scores[0]
 
 
 def _features(audio: Floats) -> Any:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
@@ -15,16 +15,16 @@ from voxveil.dsp.signal import resample, rms, runs
 from voxveil.engine.chunks import Chunk
 from voxveil.engine.scenes import separate
 from voxveil.errors import LanguageError
-from voxveil.pretrained import entities, whisper
+from voxveil.pretrained import entities, wav2vec2, whisper
 from voxveil.pretrained.recognizer import Whisper, Word
 from voxveil.redact import patterns
 from voxveil.redact.request import Request
 
 UNCLEAR = "unclear"
 
-# Seconds before and after. Whisper's times are early, and it loses count in a row of digits.
-_PADDING, _NUMBER_PADDING = (0.02, 0.16), (0.08, 0.3)
+_PADDING, _SPELT_PADDING = (0.02, 0.16), (0.08, 0.16)  # Seconds. Whisper's times are early.
 _WORD, _LETTER = 0.7, 0.1  # Seconds of sound that a word can take, and more for each letter.
+_SPLIT = 11
 _LIKELY = 0.2
 _ENGLISH, _FOREIGN = 0.1, 0.5
 _LEVEL, _SILENT = 0.05, 1e-5
@@ -34,10 +34,14 @@ _ENDS_SENTENCE = re.compile(r"(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\bSt)[.?!
 
 @dataclass(frozen=True)
 class Reading:
-    """The words of each scene in a chunk, and the spans that could not be read."""
+    """The words of each scene in a chunk, and the spans that could not be read.
+
+    `spelt` is wav2vec2's reading, which unlike Whisper's never loses count in a row of digits.
+    """
 
     scenes: list[list[Word]]
     unclear: list[Span]
+    spelt: list[list[Word]] = field(default_factory=list)
 
 
 @cache
@@ -55,6 +59,8 @@ class Finder:
         self._request, self._whisper = request, _whisper(threads)
         self._entities = [kind for kind in request.kinds if kind in entities.KINDS]
         self._tagger = _tagger() if self._entities else None
+        if "numbers" in request.kinds:
+            self._halves = wav2vec2.front(_SPLIT), wav2vec2.back(_SPLIT)
 
     def read(self, chunk: Chunk, rate: int, *, check_language: bool = True) -> Reading:
         """Return a chunk's words, timed from the start of its stream."""
@@ -70,7 +76,17 @@ class Finder:
                 reading.unclear.append(Span(start, start + len(signal) / rate, UNCLEAR))
             words = self._complete(audio, heard.words) if heard.whole else heard.words
             reading.scenes.append([Word(w.text, start + w.start, start + w.end) for w in words])
+            if "numbers" in self._request.kinds:
+                reading.spelt.append(list(self._spell(audio, start)))
         return reading
+
+    def _spell(self, audio: Floats, start: float) -> Iterator[Word]:
+        front, back = self._halves
+        best, step = back(front(audio)).argmax(1), wav2vec2.HOP / wav2vec2.RATE
+        for first, end in runs(best != wav2vec2.SPACE):
+            if len(letters := first + np.flatnonzero(best[first:end] > wav2vec2.SPACE)):
+                times = (start + step * int(frame) for frame in (letters[0], letters[-1] + 1))
+                yield Word(wav2vec2.spell(best[first:end]).lower(), *times)
 
     def _complete(self, audio: Floats, words: list[Word]) -> list[Word]:
         """Listen apart to sound that no word accounts for: Whisper sometimes skips a phrase."""
@@ -90,7 +106,10 @@ class Finder:
     def find(self, readings: Iterable[Reading]) -> list[Span]:
         """Return padded spans, with the kind as their tier and the words as their label."""
         streams, openings, spans = defaultdict[int, list[Word]](list), defaultdict(set), []
+        spelt = defaultdict[int, list[Word]](list)
         for reading in readings:
+            for scene, words in enumerate(reading.spelt):
+                spelt[scene] += words
             spans += [replace(span, label="", tier=UNCLEAR) for span in reading.unclear]
             for scene, words in enumerate(reading.scenes):
                 openings[scene].add(len(streams[scene]))
@@ -98,9 +117,16 @@ class Finder:
         for scene, words in streams.items():
             texts = [word.text for word in words]
             for kind, first, end in self._secrets(texts, openings[scene]) if words else ():
-                padding = _NUMBER_PADDING if kind == "numbers" else _PADDING
+                spans.append(Span(*padded(words[first:end]), " ".join(texts[first:end]), kind))
+        for words in spelt.values():
+            texts = [word.text for word in words]
+            for first, end in patterns.numbers(texts):
                 spans.append(
-                    Span(*padded(words[first:end], padding), " ".join(texts[first:end]), kind)
+                    Span(
+                        *padded(words[first:end], _SPELT_PADDING),
+                        " ".join(texts[first:end]),
+                        "numbers",
+                    )
                 )
         return sorted(spans)
 

@@ -18,7 +18,8 @@ _DIGITS = {
     2: re.compile(f"{_TWO}|triple|treble|hundred|thousand|million"),
 }
 _NOUGHT = re.compile("oh|o")
-_LOOKALIKE = re.compile("won|to|too|for|fore|ate")  # Digits only between digits.
+_LOOKALIKE = re.compile("won|to|too|for|fore|ate")  # Digits only beside digits.
+_OPENER = re.compile("is|was|its|number|out|on|in|with")  # After these, a lookalike is a digit.
 _JOINT = re.compile("|and|then|dash|hyphen|slash|dot|point|space|plus|like|uh|um|er|sorry|okay")
 _MOST_JOINTS = 3
 _GROUP = 3  # Figures in a word that makes any few words a joint.
@@ -42,19 +43,33 @@ def plain(text: str) -> str:
     return re.sub(r"[\W_]", "", normalize("NFKD", text).casefold())
 
 
-def numbers(words: Sequence[str], fewest: int = FEWEST_DIGITS) -> Places:
-    """Find runs of some digits, in figures or in words, with any letters among them."""
+def numbers(words: Sequence[str]) -> Places:
+    """Find runs of four or more digits, in figures or in words, with any letters among them."""
     counts = [_digits(word) for word in words]
     first = 0
     while first < len(words):
         last, total = first, counts[first]
         while total and (following := _next_digits(words, counts, last)):
             between = words[last + 1 : following]
-            total += counts[following] + sum(bool(_LOOKALIKE.fullmatch(w)) for w in between)
+            total += counts[following] + sum(map(_is_lookalike, between))
             last = following
-        if total >= fewest:
-            yield first, last + 1
+        if total >= FEWEST_DIGITS:
+            before, after = (
+                ["is", *words[max(first - 2, 0) : first]][-2:],
+                words[last + 1 : last + 2],
+            )
+            opens = first and _is_lookalike(before[1]) and _OPENER.fullmatch(plain(before[0]))
+            closes = (
+                after
+                and _is_lookalike(after[0])
+                and (not after[0].isalpha() or last + 2 == len(words))
+            )
+            yield first - bool(opens), last + 1 + bool(closes)
         first = last + 1
+
+
+def _is_lookalike(word: str) -> bool:
+    return bool(_LOOKALIKE.fullmatch(plain(word)))
 
 
 def _digits(word: str) -> int:

@@ -166,7 +166,7 @@ function note({ warnings }) {
 }
 
 $("transcribe").onclick = async () => {
-  const facts = await run("transcribe", "Listening for the words. The first time, this downloads 1.4 GB of models…");
+  const facts = await run("transcribe", "Listening for the words. The first time, this downloads 1.8 GB of models…");
   if (!facts) return $("transcribe").focus();
   showWords(facts.words);
   setMarks([...marks, ...facts.secrets]);
