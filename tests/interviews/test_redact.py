@@ -74,6 +74,8 @@ def test_listed_words_are_found_however_they_are_spelt():
         ("HIV", "H I V"),
         ("Anna", "Anna'll"),
         ("John", "Jon"),
+        ("eleven years", "11 years"),
+        ("Flat 41", "flat forty-one"),
         ("St Mary's", "Saint Mary's"),
         ("Ward 7", "ward seven"),
     ],

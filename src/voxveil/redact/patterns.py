@@ -35,7 +35,11 @@ _ADDRESS, _SPELT = 8, 40  # Words on either side of the at, and with single lett
 
 _ALIKE = 80
 _SHORT_FORMS = {"saint": "st", "street": "st", "doctor": "dr", "mister": "mr", "mount": "mt"}
-_SHORT_FORMS |= {name: str(digit) for digit, name in enumerate(_ONE)}
+_SHORT_FORMS |= {name: str(digit) for digit, name in enumerate([*_ONE, "ten", "eleven", "twelve"])}
+for _digit, _stem in enumerate(["twen", "thir", "four", "fif", "six", "seven", "eigh", "nine"], 2):
+    # Tens lose their zero, so that "twenty one" joins to 21.
+    _SHORT_FORMS |= dict.fromkeys([f"{_stem}ty".replace("our", "or"), f"{_digit}0"], str(_digit))
+    _SHORT_FORMS[f"{_stem}teen"] = f"1{_digit}"
 
 
 def plain(text: str) -> str:
