@@ -186,3 +186,10 @@ def test_a_broken_method_says_so(speech, tmp_path):
         "audit breaks vtln" in CliRunner().invoke(app, [*call, "--method", "vtln:classes=2"]).stdout
     )
     assert "breaks" in CliRunner().invoke(app, [*call, "--help"]).stdout
+
+
+def test_a_pool_names_speakers_whose_sex_fills_no_group(speech, tmp_path):
+    save(tmp_path / "a.wav", speech)
+    rows = (f"a.wav,{name},{name[0]},0.{i},4\n" for i, name in enumerate(["f1", "f2", "m1"]))
+    (tmp_path / "people.csv").write_text("file,speaker,sex,start,end\n" + "".join(rows))
+    assert voxveil.pool(tmp_path / "people.csv", tmp_path / "pool", group=2).skipped == ("m1",)

@@ -116,15 +116,15 @@ def show(name, row):
     def cell(value, interval):
         return "{:.1f} ({:.1f} to {:.1f})".format(*100 * np.array([value, *interval]))
 
-    wer, worst, six = row["wer"], row["worst"], row["attacks"][-1]
+    wer, worst, attacks = row["wer"], row["worst"], {a["attacker"]: a for a in row["attacks"]}
+    six = attacks.get("fusion, 6 utterances")
     cells = [
         name,
         cell(wer["anonymized"], wer["interval"]),
         f"{100 * row['closed']:.1f}",
         cell(worst["eer"], worst["interval"]),
-        f"{worst['attacker']}: {100 * worst['control_eer']:.1f}",
-        f"{100 * row['null']['eer']:.1f}",
-        f"{100 * six['eer']:.1f}",
+        f"{100 * attacks['fusion']['eer']:.1f}",
+        f"{100 * six['eer']:.1f}" if six else "",
         f"{row['bits_a_second']:.0f}" if "model" in row else "",
         f"{row['device_share']:.0%}" if "model" in row else "",
     ]
@@ -141,8 +141,8 @@ def main():
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
     names = arguments.row or NAMES
-    print("| | WER | Closed | Open EER | Its attacker, on spectra | Null | Six | bit/s | Device |")
-    print("|---" * 9 + "|")
+    print("| | WER | Closed-set accuracy | Lowest EER | Fusion | Fusion of six | bit/s | Device |")
+    print("|---" * 8 + "|")
     with ProcessPoolExecutor(arguments.jobs, get_context("spawn")) as pool:
         list(pool.map(partial(begin, arguments), STARTS if set(names) & set(ROWS | FEW) else ()))
         for name, row in zip(names, pool.map(partial(measure, arguments), names), strict=True):

@@ -53,10 +53,13 @@ class Key:
     def _create(self, path: Path) -> None:
         # Not by renaming: of two runs that start together, the second must not replace the key.
         path.parent.mkdir(parents=True, exist_ok=True)
-        with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(b"%s %d %s\n" % (MARK, _VERSION, self.secret.hex().encode()))
-            file.flush()
-            os.fsync(file.fileno())
+        with open(path, "xb", 0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            try:
+                file.write(b"%s %d %s\n" % (MARK, _VERSION, self.secret.hex().encode()))
+                os.fsync(file.fileno())
+            except OSError:
+                path.unlink()
+                raise
 
 
 def secret_uniforms(shape: tuple[int, ...]) -> NDArray[np.float64]:

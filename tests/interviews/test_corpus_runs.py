@@ -207,6 +207,16 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(many, tmp_path, monkeypatch
     assert (len(run(many, tmp_path / "out").converted), len(files(tmp_path / "out"))) == (16, 16)
 
 
+def test_a_key_that_found_no_room_is_not_left_half_written(tmp_path, monkeypatch):
+    def fsync(descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    with pytest.raises(voxveil.UsageError, match="No space"):
+        Key.open(tmp_path / "key")
+    assert not list(tmp_path.iterdir())
+
+
 def test_writes_that_the_system_cuts_short_are_done_again(many, tmp_path):
     def limit():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

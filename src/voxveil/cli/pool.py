@@ -23,7 +23,8 @@ def pool(
         report = partial(advance, "Listening")
         result = voxveil.pool(corpus, out, group=group, force=force, progress=report)
     for name in result.skipped:
-        say(f"warning: {name} has under a second of voiced speech, and was left out", aside=True)
+        cause = "under a second of voiced speech, or too few others of that sex for a group"
+        say(f"warning: {name} was left out: {cause}", aside=True)
     if as_json:
         return print_json(asdict(result))
     if group == 1:

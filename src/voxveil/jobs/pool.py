@@ -27,7 +27,7 @@ _FEWEST_FRAMES, _SAMPLE = 100, 500
 
 @dataclass(frozen=True)
 class Pooled:
-    """The file, its voices, the speakers in them, and those who had too little voiced speech."""
+    """The file, its voices, the speakers in them, and those who are in none."""
 
     path: Path
     voices: int
@@ -70,7 +70,8 @@ def pool(
     if not groups:
         raise InputError(f"{paths[0]}: needs {group} speakers of one sex with voiced speech")
     _average(groups).save(Path(out), replace=force)
-    skipped = tuple(name for name, profile in found.items() if not profile)
+    used = {id(profile) for members in groups for profile in members}
+    skipped = tuple(name for name, profile in found.items() if id(profile) not in used)
     return Pooled(Path(out), len(groups), sum(map(len, groups)), skipped)
 
 

@@ -1,6 +1,7 @@
 """Write converted tracks in their source's format, with nothing of the source's metadata."""
 
 import heapq
+import io
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from fractions import Fraction
@@ -151,16 +152,15 @@ def _write_vorbis(path: Path, track: Track, blocks: Iterable[Floats]) -> None:
     """PyAV comes without a working Vorbis encoder."""
     import soundfile
 
-    with (
-        path.open("wb") as file,
-        soundfile.SoundFile(
-            file, "w", track.rate, track.channels, "VORBIS", format="OGG"
-        ) as output,
-    ):
+    content = io.BytesIO()  # Not a file, whose errors libsndfile would only print.
+    with soundfile.SoundFile(
+        content, "w", track.rate, track.channels, "VORBIS", format="OGG"
+    ) as output:
         for block in blocks:
             # libsndfile keeps what it is given on the stack.
             for piece in np.array_split(block, len(block) // 8192 + 1):
                 output.write(piece)
+    path.write_bytes(content.getbuffer())
 
 
 def write_wav(target: Path, audio: Floats, rate: int) -> None:
