@@ -137,10 +137,10 @@ def main():
     real.add_argument("names", type=Path)
     real.add_argument("--speaker", nargs="+")
     real.add_argument("--most", type=int, help="Utterances of a speaker.")
-    real.set_defaults(material=names)
+    real.set_defaults(material=names, kinds="names,places,organisations")
     made.add_argument("--seed", type=int, default=0)
     made.add_argument("--count", type=int, default=100)
-    made.set_defaults(material=numbers)
+    made.set_defaults(material=numbers, kinds="all")
     arguments = parser.parse_args()
     recordings, judge = list(arguments.material(arguments)), wav2vec2.Wav2Vec2()
     with tempfile.TemporaryDirectory() as temporary:
@@ -150,7 +150,7 @@ def main():
             soundfile.write(source / f"{index:04}.wav", np.concatenate([p[0] for p in parts]), RATE)
         began = time.perf_counter()
         report = voxveil.anonymize(
-            source, Path(temporary, "out"), redact="all", jobs=arguments.jobs
+            source, Path(temporary, "out"), redact=arguments.kinds, jobs=arguments.jobs
         )
         speed = sum(done.seconds for done in report.converted) / (time.perf_counter() - began)
         assert not report.failed, report.failed

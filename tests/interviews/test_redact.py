@@ -97,7 +97,9 @@ def test_a_phrase_that_the_recogniser_skips_is_heard_apart(monkeypatch):
 
 def test_a_file_that_was_not_checked_cannot_pass_as_reviewed(monkeypatch, tmp_path):
     monkeypatch.setattr(
-        Whisper, "listen", lambda _, audio: Heard([], {"en": 0, "de": len(audio) > RATE})
+        Whisper,
+        "listen",
+        lambda _, audio, guess: Heard([], {"en": 0, "de": guess and len(audio) > RATE}),
     )
     save(tmp_path / "in/short.wav", babble(1))
     save(tmp_path / "in/long.wav")

@@ -52,6 +52,10 @@ class Tagger:
         self._tokenizer = BertWordPieceTokenizer(str(fetch(VOCABULARY)), lowercase=False)
         self._session = open_session(built("entities-1", _build))
 
+    def is_ordinary(self, word: str) -> bool:
+        """Tell whether a word is common enough in lower case to be one token."""
+        return self._tokenizer.token_to_id(word.lower()) is not None
+
     def tag(self, words: Sequence[str]) -> Floats:
         """Return each word's probability of being each of `KINDS`: that of its likeliest token."""
         encoded = self._tokenizer.encode(list(words), is_pretokenized=True)

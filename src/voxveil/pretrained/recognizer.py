@@ -70,7 +70,7 @@ class Whisper:
         (result,) = self._model.generate(_features(audio), [self._prompt(language)], beam_size=1)
         return str(self._tokenizer.decode(result.sequences_ids[0])).strip()
 
-    def listen(self, audio: Floats) -> Heard:
+    def listen(self, audio: Floats, guess_language: bool) -> Heard:
         """Read at most 30 s as English, word by word. Sound without speech gives no words."""
         encoded, prompt = self._model.encode(_features(audio)), self._prompt("en")
         style = self._tokenizer.encode(f"<|startofprev|>{_STYLE}", add_special_tokens=False).ids
@@ -80,7 +80,8 @@ class Whisper:
         tokens, whole = result.sequences_ids[0], _merit(result)[0]
         if not tokens or (result.no_speech_prob > 0.6 and (result.scores[0] < -1 or not whole)):
             return Heard([], {})
-        languages = {name[2:-2]: p for name, p in self._model.detect_language(encoded)[0]}
+        guesses = self._model.detect_language(encoded)[0] if guess_language else []
+        languages = {name[2:-2]: p for name, p in guesses}
         frames = max(len(audio) // 160, 16)
         (aligned,) = self._model.align(encoded, prompt[:-1], [tokens], frames)
         places, steps = np.array(aligned.alignments).T

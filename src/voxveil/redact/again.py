@@ -27,7 +27,7 @@ def listen_again(
     """Pass on a stream in which the known secrets are silent, and add new ones to `found`."""
 
     def check(chunk: Chunk) -> tuple[Floats, list[Span]]:
-        spans = finder.find([finder.read(chunk, rate, check_language=False)])
+        spans = finder.find([finder.read(chunk, rate, check_language=False)], converted=True)
         start = chunk.start + chunk.before
         peaks, new = np.abs(chunk.own).max(1), []
         for span in spans:

@@ -22,13 +22,14 @@ from voxveil.redact.request import Request
 
 UNCLEAR = "unclear"
 
-_PADDING, _SPELT_PADDING = (0.02, 0.16), (0.08, 0.16)  # Seconds. Whisper's times are early.
+# Seconds before and after. Whisper's times are early.
+_PADDING, _SPELT_PADDING = (0.02, 0.16), (0.08, 0.16)
 _WORD, _LETTER = 0.7, 0.1  # Seconds of sound that a word can take, and more for each letter.
 _SPLIT = 11
-_LIKELY = 0.2
+_LIKELY, _SURE = 0.2, 0.9
 _ENGLISH, _FOREIGN = 0.1, 0.5
 _LEVEL, _SILENT = 0.05, 1e-5
-_CAPITALIZED = re.compile(r"\W*(?!I\b|OK\b|O\b|Oh\b|Mrs?\b|Ms\b|Miss\b|Dr\b|Sir\b)[^\W\da-z]")
+_CAPITALIZED = re.compile(r"\W*(?!OK\b|Mrs?\b|Ms\b|Dr\b|\w+day\b)([^\W\da-z]\w*)")
 _ENDS_SENTENCE = re.compile(r"(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\bSt)[.?!:]\W*$")
 
 
@@ -69,9 +70,8 @@ class Finder:
             if (level := rms(signal)) < _SILENT:
                 continue
             audio = resample(signal, rate, whisper.RATE) * np.float32(_LEVEL / level)
-            heard = self._whisper.listen(audio)
-            if check_language and not self._request.english:
-                _check_language(heard.languages, start)
+            heard = self._whisper.listen(audio, check_language and not self._request.english)
+            _check_language(heard.languages, start)
             if not heard.whole:
                 reading.unclear.append(Span(start, start + len(signal) / rate, UNCLEAR))
             words = self._complete(audio, heard.words) if heard.whole else heard.words
@@ -99,12 +99,15 @@ class Finder:
             complete.append(word)
             letters = len(word.text) + 3 * len(re.findall(r"\d", word.text))
             if sounding(own, whisper.RATE, _LEVEL) > _WORD + _LETTER * letters:
-                again = self._whisper.listen(own).words
+                again = self._whisper.listen(own, False).words
                 complete += [Word(w.text, word.start, word.end) for w in again]
         return complete
 
-    def find(self, readings: Iterable[Reading]) -> list[Span]:
-        """Return padded spans, with the kind as their tier and the words as their label."""
+    def find(self, readings: Iterable[Reading], *, converted: bool = False) -> list[Span]:
+        """Return padded spans, with the kind as their tier and the words as their label.
+
+        In `converted` speech a garbled word often looks like a name, so only sure ones count.
+        """
         streams, openings, spans = defaultdict[int, list[Word]](list), defaultdict(set), []
         spelt = defaultdict[int, list[Word]](list)
         for reading in readings:
@@ -116,7 +119,9 @@ class Finder:
                 streams[scene] += words
         for scene, words in streams.items():
             texts = [word.text for word in words]
-            for kind, first, end in self._secrets(texts, openings[scene]) if words else ():
+            for kind, first, end in (
+                self._secrets(texts, openings[scene], converted) if words else ()
+            ):
                 spans.append(Span(*padded(words[first:end]), " ".join(texts[first:end]), kind))
         for words in spelt.values():
             texts = [word.text for word in words]
@@ -130,10 +135,12 @@ class Finder:
                 )
         return sorted(spans)
 
-    def _secrets(self, words: Sequence[str], openings: set[int]) -> Iterator[tuple[str, int, int]]:
+    def _secrets(
+        self, words: Sequence[str], openings: set[int], converted: bool
+    ) -> Iterator[tuple[str, int, int]]:
         kinds, terms = np.full(len(words), "", object), self._request.terms
         if self._tagger:
-            kinds = self._named(words, self._tagger.tag(words), openings)
+            kinds = self._named(words, self._tagger, openings, converted)
         for kind, places in (
             ("numbers", patterns.numbers(words) if "numbers" in self._request.kinds else ()),
             ("emails", patterns.emails(words) if "emails" in self._request.kinds else ()),
@@ -144,21 +151,19 @@ class Finder:
         for kind in set(kinds) - {""}:
             yield from ((kind, first, end) for first, end in runs(kinds == kind))
 
-    def _named(self, words: Sequence[str], odds: Floats, openings: set[int]) -> NDArray[np.object_]:
-        """Take the tagger's word, and where it has none, a capital in mid-sentence as a name."""
+    def _named(
+        self, words: Sequence[str], tagger: entities.Tagger, openings: set[int], converted: bool
+    ) -> NDArray[np.object_]:
+        """Take the tagger's word. Where it has none, a rare word with a capital is a name."""
+        odds = tagger.tag(words)
         wanted = odds[:, [entities.KINDS.index(kind) for kind in self._entities]]
-        kinds = np.where(
-            wanted.sum(1) > _LIKELY, np.array(self._entities, object)[wanted.argmax(1)], ""
-        )
-        for index, word in enumerate(words if "names" in self._entities else []):
+        likeliest = np.array(self._entities, object)[wanted.argmax(1)]
+        kinds = np.where(wanted.sum(1) > (_SURE if converted else _LIKELY), likeliest, "")
+        for index, word in enumerate(words if "names" in self._entities and not converted else []):
             inside = index not in openings and not _ENDS_SENTENCE.search(words[index - 1])
-            if (
-                inside
-                and not kinds[index]
-                and _CAPITALIZED.match(word)
-                and odds[index, 2:].sum() < 0.5
-            ):
-                kinds[index] = "names"
+            if inside and not kinds[index] and (capital := _CAPITALIZED.match(word)):
+                other = tagger.is_ordinary(capital[1]) or odds[index, 2:].sum() > 0.5
+                kinds[index] = "" if other else "names"
         return kinds
 
 
