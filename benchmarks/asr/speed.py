@@ -44,7 +44,7 @@ def serve(encodings):
 
 
 def main(corpus):
-    utterances = read_corpus(corpus).utterances[::3]
+    utterances = read_corpus(corpus).utterances[::6]
     clips = [clip.load() for clip in open_clips(utterances)]
     seconds, stock = sum(map(len, clips)) / RATE, stock_wav2vec2()
     with torch.inference_mode():

@@ -152,7 +152,7 @@ def test_a_secret_is_muted_reviewed_and_taken_back(demo, wav2vec2, tmp_path):
 @pytest.mark.parametrize(
     "readings",
     [
-        [Heard([], {}), Heard([Word("123456", 0.5, 1.5)], {})],
+        [Heard([], {}), Heard([Word("a@b.org", 0.5, 1.5)], {})],
         [Heard([], {}, whole=False), Heard([], {})],
     ],
 )
@@ -162,7 +162,7 @@ def test_what_only_the_second_reading_finds_or_none_can_read_is_muted(
     monkeypatch.setattr(Whisper, "listen", lambda *_: readings.pop(0))
     source = save(tmp_path / "in.wav", babble(2))
     (done,) = voxveil.anonymize(
-        source, tmp_path / "out.wav", method=Hum(), redact="numbers"
+        source, tmp_path / "out.wav", method=Hum(), redact="emails"
     ).converted
     assert not soundfile.read(done.target)[0][RATE // 2 : 3 * RATE // 2].any()
     assert done.muted

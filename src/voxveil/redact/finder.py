@@ -73,7 +73,7 @@ class Finder:
             heard = self._whisper.listen(audio, check_language and not self._request.english)
             _check_language(heard.languages, start)
             if not heard.whole:
-                reading.unclear.append(Span(start, start + len(signal) / rate, UNCLEAR))
+                reading.unclear.append(Span(start, start + len(signal) / rate, tier=UNCLEAR))
             words = self._complete(audio, heard.words) if heard.whole else heard.words
             reading.scenes.append([Word(w.text, start + w.start, start + w.end) for w in words])
             if "numbers" in self._request.kinds:
@@ -107,13 +107,14 @@ class Finder:
         """Return padded spans, with the kind as their tier and the words as their label.
 
         In `converted` speech a garbled word often looks like a name, so only sure ones count.
+        Whisper also invents digits in the muted gaps, so there only wav2vec2's count.
         """
         streams, openings, spans = defaultdict[int, list[Word]](list), defaultdict(set), []
         spelt = defaultdict[int, list[Word]](list)
         for reading in readings:
             for scene, words in enumerate(reading.spelt):
                 spelt[scene] += words
-            spans += [replace(span, label="", tier=UNCLEAR) for span in reading.unclear]
+            spans += [] if converted else reading.unclear
             for scene, words in enumerate(reading.scenes):
                 openings[scene].add(len(streams[scene]))
                 streams[scene] += words
@@ -141,8 +142,9 @@ class Finder:
         kinds, terms = np.full(len(words), "", object), self._request.terms
         if self._tagger:
             kinds = self._named(words, self._tagger, openings, converted)
+        counting = "numbers" in self._request.kinds and not converted
         for kind, places in (
-            ("numbers", patterns.numbers(words) if "numbers" in self._request.kinds else ()),
+            ("numbers", patterns.numbers(words) if counting else ()),
             ("emails", patterns.emails(words) if "emails" in self._request.kinds else ()),
             ("words", patterns.listed(words, terms) if terms else ()),
         ):
