@@ -56,7 +56,7 @@ def main():
             for name, options, draws in (
                 ("no turns", {}, 1),
                 ("given turns", {"speakers": rttm}, DRAWS),
-                ("count", {"speakers": count}, DRAWS),
+                ("count", {"speakers": count}, 1),
                 ("count, CAM++", {"speakers": count, "verifier": campplus.exported()}, 1),
             ):
                 for _ in range(draws):

@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 import voxveil
 from tests.helpers import DATA, RATE, Broken, Hum, babble, envelope, hum_of, needs_data, save
+from voxveil.diarize.turns import find_turns
+from voxveil.diarize.windows import Windows
 from voxveil.engine.floor import pieces
 from voxveil.engine.voices import cast_people
 from voxveil.keys import Key
@@ -175,3 +177,10 @@ def test_diarization_errors_match_a_count_of_seconds(reference, found):
     assert diarization_errors(reference, found).rate == pytest.approx(
         fewest / sum(len(a) for a, _ in pairs)
     )
+
+
+def test_one_who_does_nearly_all_the_talking_is_not_split():
+    vectors = np.random.default_rng(0).standard_normal((200, 20)).astype(np.float32)
+    vectors[100:108] += 2
+    turns = find_turns([Windows([0.25 * i for i in range(200)], [[v] for v in vectors])], 4)
+    assert [(round(turn.start), turn.label) for turn in turns] == [(0, "1"), (25, "2"), (27, "1")]

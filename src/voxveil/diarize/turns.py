@@ -5,40 +5,40 @@ from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.cluster.hierarchy import fcluster, ward
+from scipy.spatial.distance import cdist
 
 from voxveil.corpus.span import Span, merge
 from voxveil.diarize.windows import STEP, STEPS_IN_HOP, Windows
 from voxveil.dsp import Floats
-from voxveil.metrics.similarity import unit
 
 _HOP = STEP * STEPS_IN_HOP
-_WEIGHTS = (1, 1, 0.7)  # Of the views: embedding, cepstrum and pitch.
-_SAMPLE = 2000
-_STARTS, _ROUNDS = 12, 15
-_SWITCH = 1.5
+_WEIGHTS = (1, 1, 0.3)  # Of the views: embedding, cepstrum and pitch.
+_LAG = 6  # Windows this far apart share no sound, and mostly their speaker.
+_SAMPLE, _ROUNDS = 2000, 4
+# In units of the usual distance between two windows of one speaker.
+_SAME, _SWITCH = 0.65, 1
 _PAUSE = 0.8  # Seconds that a turn may hold.
 
 
 def find_turns(chunks: Iterable[Windows], count: int) -> list[Span]:
-    """Return turns that are labelled 1, 2 and so on, in the order in which people first speak."""
+    """Return turns that are labelled 1, 2 and so on, in the order in which people first speak.
+
+    There may be fewer than `count`: for one who hardly speaks, no other voice is split in two.
+    """
     parts = list(chunks)
     times = np.array([time for part in parts for time in part.times])
     if not len(times):
         return []
     views = zip(*(views for part in parts for views in part.views), strict=True)
-    centred = [view - view.mean(0) for view in map(np.stack, views)]
-    vectors = unit(
-        np.hstack(
-            [
-                w * v / (np.sqrt(np.square(v).sum(1).mean()) + 1e-9)
-                for w, v in zip(_WEIGHTS, centred, strict=False)
-            ]
-        )
-    )
-    centres = _cluster(vectors[:: len(vectors) // _SAMPLE + 1], count)
-    for _ in range(3):
-        owners = _smooth(vectors @ centres.T, np.diff(times))
-        centres = _centres(vectors, owners, centres)
+    scaled = [_scale(np.stack(view)) for view in views]
+    weights = _WEIGHTS[: len(scaled)] / np.linalg.norm(_WEIGHTS[: len(scaled)])
+    vectors = np.hstack([weight * view for weight, view in zip(weights, scaled, strict=True)])
+    known = vectors[:: len(vectors) // _SAMPLE + 1]
+    owners = fcluster(ward(known), count, "maxclust") if len(known) > 1 else np.zeros(1, int)
+    for _ in range(_ROUNDS):
+        distances = cdist(vectors, _centres(known, owners), "sqeuclidean")
+        known, owners = vectors, _smooth(-distances, np.diff(times))
     names: dict[int, str] = {}
     turns = []
     for owner, run in groupby(
@@ -50,24 +50,20 @@ def find_turns(chunks: Iterable[Windows], count: int) -> list[Span]:
     return turns
 
 
-def _cluster(vectors: Floats, count: int) -> Floats:
-    """Spherical k-means, from several spread-out starts."""
-    rng, tried = np.random.default_rng(0), []
-    for _ in range(_STARTS):
-        centres = vectors[rng.integers(len(vectors), size=1)]
-        while len(centres) < count:
-            far = np.square(1 - (vectors @ centres.T).max(1).astype(float)) + 1e-12
-            centres = np.vstack([centres, rng.choice(vectors, p=far / far.sum())])
-        for _ in range(_ROUNDS):
-            centres = _centres(vectors, (vectors @ centres.T).argmax(1), centres)
-        tried.append(centres)
-    return max(tried, key=lambda centres: float((vectors @ centres.T).max(1).sum()))
+def _scale(view: Floats) -> Floats:
+    changes = np.square(view[_LAG:] - view[:-_LAG]).sum(1)
+    return np.asarray(view / np.sqrt(np.median(changes) + 1e-9) if len(changes) else 0 * view)
 
 
-def _centres(vectors: Floats, owners: NDArray[np.int64], old: Floats) -> Floats:
-    sums = 1e-6 * old
-    np.add.at(sums, owners, vectors)
-    return unit(sums)
+def _centres(vectors: Floats, owners: NDArray[np.int64]) -> Floats:
+    """Return each group's mean, after joining groups that are one speaker."""
+    groups = np.unique(owners)
+    centres = np.stack([vectors[owners == group].mean(0) for group in groups])
+    distances = cdist(centres, centres) + _SAME * np.eye(len(groups))
+    if distances.min() >= _SAME:
+        return centres
+    one, other = groups[list(np.unravel_index(distances.argmin(), distances.shape))]
+    return _centres(vectors, np.where(owners == one, other, owners))
 
 
 def _smooth(scores: Floats, gaps: Floats) -> NDArray[np.int64]:

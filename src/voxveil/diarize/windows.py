@@ -26,24 +26,23 @@ _CEPSTRA = 20
 
 @dataclass(frozen=True)
 class Windows:
-    """Each window's middle in seconds, its views, and how loud it is."""
+    """Each window's middle in seconds, and its views."""
 
     times: list[float]
     views: list[list[Floats]]
-    levels: list[float]
 
 
 def describe(chunk: Chunk, rate: int, verifier: Path | None) -> Windows:
     """Describe the windows whose middle is in the chunk's own part, and is speech."""
     audio = resample(mix(chunk.audio, rate)[0], rate, _RATE)
     parameters = vocoder.analyse(audio)
-    (shapes, level), features = to_bands(parameters.envelope), acoustic.spectral(parameters)
+    shapes, features = to_bands(parameters.envelope)[0], acoustic.spectral(parameters)
     voiced = ndimage.binary_opening(parameters.pitch > 0, np.ones(4, bool))
     speech = ndimage.maximum_filter1d(voiced, 21)
     cepstra = fft.dct(shapes, norm="ortho")[:, 1:_CEPSTRA]
     verify = None if verifier is None else _verifier(verifier)(audio)
     first, end = (round(n / rate / STEP) for n in (chunk.before, len(chunk.audio) - chunk.after))
-    found = Windows([], [], [])
+    found = Windows([], [])
     for middle in range(first + STEPS_IN_HOP // 2, min(end, len(speech)), STEPS_IN_HOP):
         near = np.arange(max(middle - _REACH, 0), min(middle + _REACH, len(speech)))
         spoken, sung = near[speech[near]], near[voiced[near]]
@@ -60,11 +59,10 @@ def describe(chunk: Chunk, rate: int, verifier: Path | None) -> Windows:
             views = [
                 own,
                 cepstra[sung].mean(0),
-                np.log([np.median(parameters.pitch[sung]), 1], dtype=np.float32)[:1],
+                np.log(np.median(parameters.pitch[sung], keepdims=True)),
             ]
         found.times.append(chunk.start / rate + middle * STEP)
         found.views.append(views)
-        found.levels.append(float(np.mean(level[sung])))
     return found
 
 

@@ -179,7 +179,12 @@ class _Conversion:
         from voxveil.diarize.windows import describe
 
         windows = self._pass(partial(describe, rate=first.rate, verifier=recipe.verifier), first)
-        return find_turns(windows, int(recipe.speakers or 0))
+        turns = find_turns(windows, int(recipe.speakers or 0))
+        if (found := len({turn.label for turn in turns})) != recipe.speakers:
+            self._warnings.add(
+                f"only {found} of the {recipe.speakers} speakers could be told apart"
+            )
+        return turns
 
     def _pass(self, work: Callable[[Chunk], _Result], track: Track) -> Iterator[_Result]:
         yield from self._engine.map(
