@@ -3,7 +3,8 @@
 python -m benchmarks.interviews.secrets names CORPUS NAMES [--speaker ID ...]
 python -m benchmarks.interviews.secrets numbers [--seed N] [--count N]
 
-NAMES lists the names between spaces. wav2vec2 judges names, and Whisper base numbers. Those need the extra `recipes`.
+NAMES lists the names between spaces. wav2vec2 judges names, and Whisper base numbers.
+Those need the extra `recipes`.
 """
 
 import argparse

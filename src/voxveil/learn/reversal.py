@@ -51,7 +51,7 @@ class Siamese(nn.Module):
         self.embed = nn.Sequential(nn.Linear(width, _EMBEDDING), nn.BatchNorm1d(_EMBEDDING))
 
     def forward(self, x: Tensor, speakers: Tensor) -> Tensor:
-        """Return the cross-entropy of finding a crop's speaker in another, less that of guessing."""
+        """Return the cross-entropy of pairing each speaker's crops, less that of guessing."""
         embeddings = functional.normalize(self.embed(self.frames(x.transpose(1, 2)).mean(2)))
         itself = torch.eye(len(x), dtype=torch.bool, device=x.device)
         logits = (_SHARPNESS * embeddings @ embeddings.T).float().masked_fill(itself, -1e4)
