@@ -55,7 +55,7 @@ def same_secret(given: str, expected: str) -> bool:
 class _Impatient(H11Protocol):
     """Uvicorn waits for ever for a request's head, so silent clients would use up all places."""
 
-    def connection_made(self, transport: Any) -> None:  # type: ignore[override]
+    def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
         self.loop.call_later(_IDLE, self._look, None)
 
