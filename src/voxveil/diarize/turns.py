@@ -32,7 +32,7 @@ def find_turns(chunks: Iterable[Windows], count: int) -> list[Span]:
         return []
     views = zip(*(views for part in parts for views in part.views), strict=True)
     scaled = [_scale(np.stack(view)) for view in views]
-    weights = _WEIGHTS[: len(scaled)] / np.linalg.norm(_WEIGHTS[: len(scaled)])
+    weights = np.array(_WEIGHTS[: len(scaled)]) / np.linalg.norm(_WEIGHTS[: len(scaled)])
     vectors = np.hstack([weight * view for weight, view in zip(weights, scaled, strict=True)])
     known = vectors[:: len(vectors) // _SAMPLE + 1]
     owners = fcluster(ward(known), count, "maxclust") if len(known) > 1 else np.zeros(1, int)
