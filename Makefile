@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs
 
 demo: .venv/base
 	$(BIN)/voxveil demo $(if $(CLIP),"$$CLIP")
@@ -14,6 +14,9 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+docs: .venv/dev
+	$(BIN)/python docs/reference.py
 
 .venv/base: pyproject.toml
 	$(PYTHON) -m venv .venv

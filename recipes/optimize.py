@@ -10,8 +10,7 @@ from torch import Tensor, nn
 
 from voxveil.storage import atomic
 
-_RATE = 2e-3
-_SAVE_EVERY = 400
+_SAVE_EVERY = 200
 
 
 def optimize(
@@ -19,13 +18,14 @@ def optimize(
     losses: Callable[[np.random.Generator], list[Tensor]],
     steps: int,
     checkpoint: Path,
+    rate: float = 2e-3,
 ) -> None:
     """Minimize the sum of the losses, going on from the checkpoint if there is one."""
     hidden = [p for p in model.parameters() if p.ndim == 2]
     others = [p for p in model.parameters() if p.ndim != 2]
     optimizers = [
-        torch.optim.Muon(hidden, _RATE, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, _RATE, weight_decay=0, fused=True),
+        torch.optim.Muon(hidden, rate, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(others, rate, weight_decay=0, fused=True),
     ]
     parts, done = [model, *optimizers], 0
     if checkpoint.exists():
@@ -40,7 +40,7 @@ def optimize(
         model.zero_grad()
         found.sum().backward()
         for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = _RATE * min(step / 50, 1, 1.4 * (1 - step / steps))
+            optimizer.param_groups[0]["lr"] = rate * min(step / 50, 1, 1.4 * (1 - step / steps))
             optimizer.step()
         history.append(found.tolist())
         if step % _SAVE_EVERY == 0 or step == steps:

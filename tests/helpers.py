@@ -1,5 +1,6 @@
 """Signals, stand-in methods and files for the tests."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import av
@@ -9,6 +10,7 @@ import soundfile
 from scipy import ndimage, signal
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
+STORED = Path(__file__).with_name("stored")
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="../shared/data is absent")
 RATE = 16_000
 
@@ -61,6 +63,16 @@ def hum_of(audio, rate=RATE):
 
 def hum_in(path):
     return hum_of(*soundfile.read(path))
+
+
+def is_writing(process, folder):
+    """Tell whether the process has begun a file under the folder, even one without a name."""
+    with suppress(OSError):
+        for link in Path(f"/proc/{process.pid}/fd").iterdir():
+            name = link.readlink()
+            if name.is_relative_to(folder) and name.name.startswith(("#", ".voxveil")):
+                return link.stat().st_size > 0
+    return any(path.stat().st_size for path in folder.rglob("*.part"))
 
 
 def save(path, audio=None, rate=RATE, subtype=None):

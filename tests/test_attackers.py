@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import multivariate_normal
 
 from voxveil.auditing import attackers, evidence, traits, verdict
-from voxveil.auditing.attackers import Observed
+from voxveil.auditing.attackers import ATTACKERS, Observed, Retrained
 from voxveil.auditing.evidence import Table
 from voxveil.auditing.result import Attack, Null, Pair, Verdict
 from voxveil.metrics.similarity import cosine, plda_scores
@@ -150,3 +150,26 @@ def test_a_trait_is_not_read_from_who_the_speaker_is():
     found = traits.recall(observed(1), observed(0), ["fm"[s % 2] for s in speakers], retrain=True)
     assert found.original == 1
     assert found.interval[0] < 0.5 + 0.1 > found.anonymized - 0.1
+
+
+def nearest_mean(training):
+    def score(enrolled, tests):
+        view = training.views[0]
+        return cosine(enrolled.view(view), enrolled.rows, tests.view(view))
+
+    return score
+
+
+def test_an_attacker_takes_one_line_to_add(monkeypatch):
+    rng = np.random.default_rng(0)
+    voices = rng.standard_normal((8, 6))
+    sides = [
+        Observed(
+            [{"it": v + 0.1 * rng.standard_normal(6)} for v in [*voices, *voices]],
+            [*"abcdefgh"] * 2,
+        )
+        for _ in range(3)
+    ]
+    monkeypatch.setitem(ATTACKERS, "mine", f"{__name__}:nearest_mean")
+    tables = Retrained(sides[0], network=True).score(*sides[1:])
+    assert tables["mine"].argmax(0).tolist() == sides[2].rows.tolist()

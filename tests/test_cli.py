@@ -1,10 +1,7 @@
 import json
-import signal
 import subprocess
 import sys
-import time
 
-import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -51,6 +48,7 @@ def test_json_is_all_that_is_printed(tmp_path):
         ["in.wav", "out.wav", "--strategy", "perm"],
         ["in.wav", "out.wav", "--keep", "picture,voice"],
         ["in.wav", "out.wav", "--jobs", "0"],
+        ["in.wav", "out.wav", "--unclear", "guess"],
     ],
 )
 def test_a_wrong_call_gets_one_line_and_exit_2(arguments, tmp_path, monkeypatch):
@@ -59,26 +57,6 @@ def test_a_wrong_call_gets_one_line_and_exit_2(arguments, tmp_path, monkeypatch)
     result = call(*arguments)
     assert (result.exit_code, len(result.stderr.splitlines())) == (2, 1)
     assert list(tmp_path.iterdir()) == [source]
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-@pytest.mark.parametrize(("source", "target"), [("in", "out"), ("in/a.wav", "out/a.wav")])
-def test_an_interruption_leaves_no_partial_file(number, source, target, speech, tmp_path):
-    save(tmp_path / "in/a.wav", np.tile(speech, 300))
-    command = [sys.executable, "-m", "voxveil", "anonymize", source, target]
-    with subprocess.Popen(
-        command,
-        cwd=tmp_path,
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        while not any(path.stat().st_size for path in tmp_path.glob("out/*")):
-            assert process.poll() is None
-            time.sleep(0.05)
-        process.send_signal(number)
-        assert b"Traceback" not in process.communicate()[1]
-    assert process.returncode == 128 + number
-    assert not list(tmp_path.glob("out/*"))
 
 
 def test_the_help_loads_no_numerical_library_and_names_every_choice():

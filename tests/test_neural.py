@@ -1,26 +1,30 @@
+import re
+from dataclasses import replace
+
 import jiwer
+import librosa
 import numpy as np
 import pytest
+import soundfile
+from scipy import ndimage, stats
 
 import voxveil
-from tests.helpers import DATA, RATE, decoded, needs_data
-from voxveil.dsp.signal import resample, rms
+from tests.helpers import DATA, RATE, STORED, decoded, needs_data, save
+from voxveil.dsp import vocoder
+from voxveil.dsp.signal import like, resample, rms
 from voxveil.engine import guard
 from voxveil.engine.strategy import Casting, Strategy
 from voxveil.jobs.demo import TEXT
 from voxveil.methods import find_method
-from voxveil.methods.neural import Voice
+from voxveil.methods.neural import Voice, doubt
 from voxveil.metrics.words import word_errors
 from voxveil.pretrained import piper
 
-KEY = "voxveil-key 1 " + "0123456789abcdef" * 4 + "\n"
-
 
 @pytest.fixture
-def fixed(tmp_path):
+def fixed():
     """Options under which the output is always the same."""
-    (tmp_path / "key").write_text(KEY)
-    return {"strategy": "const", "key": tmp_path / "key"}
+    return {"strategy": "const", "key": STORED / "key-1"}
 
 
 def convert(audio, voice):
@@ -104,3 +108,66 @@ def test_awkward_files(tmp_path, wav2vec2, fixed):
         if done.source.stem.startswith(("base", "sr", "pcm", "float", "mulaw", "fmt", "stereo")):
             heard = wav2vec2.transcribe(resample(after[:, 0], kind[1], RATE))
             assert jiwer.cer(said, heard) < 0.2, done.source
+
+
+def test_each_recording_gets_its_own_manner_and_keeps_its_voice(speech):
+    method, voice = find_method("neural"), Voice("john", 1, (0,) * 6)
+    first, again, other = (
+        method.analyse(voice, audio.copy, RATE) for audio in (speech, speech, speech[1:])
+    )
+    assert first == again != other
+    assert replace(first, manner=0) == replace(other, manner=0) == voice
+    assert not np.allclose(convert(speech, first), convert(speech, other), atol=1e-3)
+
+
+def test_intonation_is_kept_only_if_asked(speech, wav2vec2, fixed):
+    source = vocoder.analyse(speech)
+    melody = 150 * 1.4 ** np.sin(np.arange(len(source.pitch)) / 17)
+    sung = replace(source, pitch=np.where(source.pitch > 0, melody, 0).astype(np.float32))
+    audio = like(vocoder.synthesize(sung, np.random.default_rng(0)), RATE, speech, RATE)
+    tracks = {}
+    for keep in ("", "intonation"):
+        output = voxveil.anonymize_array(audio, RATE, keep=keep, **fixed)
+        tracks[keep] = librosa.yin(
+            output, fmin=55, fmax=400, sr=RATE, hop_length=160, frame_length=800
+        )
+    voiced = ndimage.binary_erosion(source.pitch > 0, np.ones(7))[: len(tracks[""])]
+    for keep, track in tracks.items():
+        correlation = stats.spearmanr(track[voiced], melody[: len(track)][voiced]).statistic
+        assert correlation > 0.7 if keep else correlation < 0.5
+    middles = [np.median(track[voiced]) for track in tracks.values()]
+    assert middles[1] == pytest.approx(middles[0], rel=0.2)
+    assert word_errors(TEXT, wav2vec2.transcribe(output)).errors <= 3
+
+
+def test_ruined_speech_stops_the_job_with_its_time_and_cause(speech, tmp_path, fixed):
+    talkers = [
+        np.resize(resample(speech[n * 9000 :], f * RATE, RATE), 6 * RATE)
+        for n, f in enumerate((0.8, 0.9, 1.1, 1.25))
+    ]
+    pause = np.zeros(4 * RATE, np.float32)
+    source = save(tmp_path / "in.wav", np.concatenate([speech, pause, sum(talkers) / 3]))
+    start = (len(speech) + len(pause)) / RATE
+    with pytest.raises(
+        voxveil.UnclearError, match=r"in\.wav: from 0:(\S+) to .* talk at once"
+    ) as caught:
+        voxveil.anonymize(source, tmp_path / "out.wav", **fixed)
+    assert float(re.search(r"from 0:(\S+)", str(caught.value))[1]) == pytest.approx(start, abs=1.5)
+    assert list(tmp_path.iterdir()) == [source]
+    for policy, said in (("mute", "muted"), ("speak", "may be wrong")):
+        (done,) = voxveil.anonymize(
+            source, tmp_path / f"{policy}.wav", unclear=policy, **fixed
+        ).converted
+        output = decoded(done.target)[0]
+        assert output[: len(speech)].any()
+        assert output[round(start + 2) * RATE :][: 2 * RATE].any() == (policy == "speak")
+        assert done.warnings[0].endswith(said)
+
+
+@needs_data
+def test_only_untested_languages_are_refused(monkeypatch):
+    audio, rate = soundfile.read(DATA / "languages/es/fleurs-es-000.ogg", dtype="float32")
+    assert voxveil.anonymize_array(audio, rate).any()
+    monkeypatch.setattr(doubt, "LANGUAGES", ("en", "de"))
+    with pytest.raises(voxveil.UnclearError, match="perhaps 'es'"):
+        voxveil.anonymize_array(audio, rate)

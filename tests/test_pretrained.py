@@ -15,8 +15,9 @@ from transformers import WhisperConfig, WhisperFeatureExtractor
 from transformers.models.whisper.modeling_whisper import WhisperEncoder
 
 import voxveil
-from benchmarks import plain
-from recipes.mapper.network import Mapper
+from benchmarks import stock
+from recipes.mapper.network import Mapper, doubter
+from voxveil.dsp.mel import mel_power
 from voxveil.dsp.signal import fit
 from voxveil.jobs.demo import TEXT
 from voxveil.methods import mapper
@@ -59,34 +60,42 @@ def test_whisper_encoder(quantize, error, speech):
 
 
 def test_mapper():
-    weights, reference = load_file(mapper.WEIGHTS), Mapper().eval()
-    reference.load_state_dict(
-        {name: torch.from_numpy(weights[name]) for name in reference.state_dict()}
-    )
+    weights, networks = load_file(mapper.WEIGHTS), {"": Mapper().eval(), "doubt.": doubter().eval()}
+    for prefix, network in networks.items():
+        network.load_state_dict(
+            {n: torch.from_numpy(weights[prefix + n]) for n in network.state_dict()}
+        )
     standard = np.random.default_rng(0).standard_normal((1, 40, 2304), np.float32).clip(-4, 4)
     with torch.inference_mode():
-        expected = reference(torch.from_numpy(standard))
+        states = torch.from_numpy(standard)
+        pooled = states.unflatten(1, (-1, mapper.POOLED)).mean(2)
+        expected = *networks[""](states), networks["doubt."](pooled)
     graph = Graph(weights, quantize=False)
-    outputs = dict(zip(("codes", "odds"), mapper.add_mapper(graph, "states"), strict=True))
     mean, deviation = weights["standard"]
-    found = run(graph.model({"states": 3}, outputs), states=standard * deviation + mean)
-    for ours, theirs in zip(found, expected, strict=True):
+    model = graph.model({"states": 3}, mapper.add_mapper(graph, "states"))
+    for ours, theirs in zip(run(model, states=standard * deviation + mean), expected, strict=True):
         np.testing.assert_allclose(ours, theirs[0], atol=2e-3)
 
 
 @pytest.mark.parametrize("voice", piper.VOICES)
 def test_piper_decoder(voice):
-    rng = np.random.default_rng(0)
-    codes = rng.standard_normal((5, mapper.CODE), np.float32).repeat(8, 0)
-    prior = mapper.prior(codes, voice, rng.standard_normal((40, piper.CHANNELS), np.float32))[None]
-    (found,) = run(piper.build(voice), prior=prior)
-    np.testing.assert_allclose(found, plain.stock_decoder(voice)(prior), atol=2e-3)
+    """Eight bits move the phase, so the spectra are compared, and with those of other speech."""
+    space, codes = (mapper.of_voice(voice, part) for part in ("space", "example"))
+    prior = space[1] + codes @ space[2:]
+    (found,) = run(piper.build(voice, prior[300:]), prior=prior[None, :300])
+    ours, theirs = (
+        10 * np.log10(mel_power(audio, rate=piper.RATE, size=1024, hop=256, bands=24) + 1e-12)
+        for audio in (found, stock.stock_decoder(voice)(prior[None, :300]))
+    )
+    loud = theirs > theirs.max() - 35
+    assert np.abs(ours - theirs)[loud].mean() < 1.5
+    assert np.abs(np.roll(ours, 2, 0) - theirs)[loud].mean() > 3
 
 
 def test_wav2vec2(wav2vec2, speech):
     with torch.inference_mode():
         standard = torch.from_numpy((speech - speech.mean()) / speech.std())[None]
-        expected = plain.stock_wav2vec2()(standard).logits[0]
+        expected = stock.stock_wav2vec2()(standard).logits[0]
     np.testing.assert_allclose(wav2vec2.logits(speech), expected, atol=0.05)
 
 

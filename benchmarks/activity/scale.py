@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from benchmarks.speed import measure
+from benchmarks.speed.timing import measure
 
 
 def main(listing: Path) -> None:
@@ -29,7 +29,9 @@ def main(listing: Path) -> None:
                     source, 0.02 * tone[:, None] + rng.normal(0, 0.02, (160_000, 4)), 16_000
                 )
             (folder / file).hardlink_to(source)
-        seconds, memory = measure("voxveil", "activity", "train", folder, "--out", folder / "model")
+        seconds, memory, _ = measure(
+            "voxveil", "activity", "train", folder, "--out", folder / "model"
+        )
     print(f"{number + 1} segments: {seconds:.0f} s, {memory:.2f} GB")
 
 

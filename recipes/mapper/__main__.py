@@ -12,17 +12,26 @@ import numpy as np
 import torch
 from safetensors.numpy import save_file
 
+from recipes.mapper import sounding
 from recipes.mapper.align import Aligner, Target
 from recipes.mapper.batches import Source
+from recipes.mapper.doubt import train_doubter
 from recipes.mapper.features import STEP, cached
 from recipes.mapper.material import Material
 from recipes.mapper.network import Mapper
+from recipes.mapper.refine import Sounded, refine, untranscribed
+from recipes.mapper.surrogate import Voices, imitate
 from recipes.mapper.train import train
+from voxveil.dsp import Floats
+from voxveil.methods.mapper import CODE
 from voxveil.pretrained.piper import VOICES
 
 FIRST_STEPS = 600
 # For each round: training steps, and passes over the real speech with new degradations.
 ROUNDS = [(1600, 1), (7200, 3)]
+# For each round with the critic: steps, and the weights of a clean, a degraded and a foreign pass.
+REFINEMENTS = [(600, 0.17, 0.13, 0.22), (2200, 0.15, 0.17, 0.17)]
+_EXAMPLE = 400  # Frames.
 
 
 def main(data: Path, work: Path, out: Path) -> None:
@@ -43,22 +52,52 @@ def main(data: Path, work: Path, out: Path) -> None:
         for shard in (material.degraded(f"degraded-{index}") for index in range(passes)):
             real.append(Source(shard, targets, silence, 0.62 / passes))
         train(model, synthetic + real, steps, work / f"round-{number}.pt")
-    weights = {name: tensor.half().numpy() for name, tensor in model.state_dict().items()}
-    for voice, aligner in zip(VOICES, aligners, strict=True):
-        space = aligner.space
-        weights[f"spaces.{voice}"] = np.vstack([space.scale, space.centre, space.basis])
-    save_file(weights | {"standard": material.standard}, out, {"format": "1"})
+    spaces = np.stack([np.vstack([a.space.scale, a.space.centre, a.space.basis]) for a in aligners])
+    _refine(model, material, targets, spaces, silence)
+    weights = model.state_dict() | train_doubter(model, material).state_dict(prefix="doubt.")
+    arrays = {name: tensor.half().numpy() for name, tensor in weights.items()}
+    example = _heard(model, material.clean().states[:_EXAMPLE]).swapaxes(0, 1)
+    for name, rows in (("space", spaces), ("silence", silence), ("example", example)):
+        arrays |= {f"{name}.{voice}": own.copy() for voice, own in zip(VOICES, rows, strict=True)}
+    save_file(arrays | {"standard": material.standard}, out, {"format": "2"})
+
+
+def _heard(model: Mapper, states: np.ndarray) -> Floats:
+    with torch.inference_mode():
+        return model(torch.from_numpy(states[None] * np.float32(STEP)))[0][0].numpy()
+
+
+def _refine(
+    model: Mapper, material: Material, targets: dict, spaces: Floats, silence: Floats
+) -> None:
+    work, clean = material.work, material.clean()
+    voices = Voices(spaces, silence, _heard(model, clean.states[:_EXAMPLE]))
+    directions, english, foreign = cached(
+        work / "sounding", partial(sounding.listen, material, targets)
+    )
+    silences = [untranscribed(audio, CODE) for _, audio in material.foreign]
+    pauses = dict.fromkeys(targets, silences)
+    degraded = [material.degraded(f"degraded-{index}") for index in range(ROUNDS[-1][1])]
+    abroad, wordless = (
+        [material.abroad(f"abroad-{index}") for index in range(2)],
+        material.wordless(),
+    )
+    for number, (steps, *weights) in enumerate(REFINEMENTS):
+        home = [Sounded(clean, targets, silence, weights[0], english)]
+        home += [Sounded(shard, targets, silence, weights[1], english) for shard in degraded]
+        heard = home + [Sounded(shard, pauses, silence, weights[2], foreign) for shard in abroad]
+        if not number:
+            surrogate = imitate(voices, model, heard, work)
+        sources = heard, [*home, Source(wordless, {}, silence, 0.12)]
+        refine(model, voices, surrogate, directions, sources, steps, work / f"refined-{number}.pt")
 
 
 def _align(
     model: Mapper, material: Material, aligners: list[Aligner]
 ) -> dict[int, list[Target | None]]:
     """Find the pauses, write them as commas, and align the result to each voice."""
-    shard, heard = material.clean(), []
-    with torch.inference_mode():
-        for start, end in pairwise(shard.edges):
-            states = torch.from_numpy(shard.states[None, start:end] * np.float32(STEP))
-            heard.append(model(states)[0][0].numpy())
+    shard = material.clean()
+    heard = [_heard(model, shard.states[start:end]) for start, end in pairwise(shard.edges)]
 
     def align(voice: int, spelled: list[str]) -> list:
         return aligners[voice].align([codes[:, voice] for codes in heard], spelled)

@@ -1,5 +1,7 @@
 """Make a clean recording sound as if it had been made somewhere else."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.random import Generator
 from scipy import ndimage, signal
@@ -29,6 +31,18 @@ def degrade(audio: Floats, music: Floats, rng: Generator) -> Floats:
     return audio.astype(np.float32)
 
 
+def ruin(
+    audio: Floats, cause: str, talk: Iterable[Floats], music: Floats, rng: Generator
+) -> Floats:
+    """Add far too much noise, echo or other people's `talk`."""
+    if cause == "echo":
+        return reverberate(audio, rng, (0.6, 3), (3, 20))
+    if cause == "noise":
+        return unit(audio) + background(len(audio), music, rng) * 10 ** rng.uniform(-0.2, 1)
+    others = unit(sum(unit(np.resize(other, len(audio))) for other in talk))
+    return unit(audio) + others * 10 ** rng.uniform(-0.6, 0.1)
+
+
 def background(length: int, music: Floats, rng: Generator) -> Floats:
     """Return a noise, or one of the rows of `music` at a random speed."""
     if rng.random() < 0.55:
@@ -37,10 +51,15 @@ def background(length: int, music: Floats, rng: Generator) -> Floats:
     return unit(np.resize(np.roll(piece, rng.integers(len(piece))), length))
 
 
-def reverberate(audio: Floats, rng: Generator) -> Floats:
-    time = np.arange(int(rng.uniform(0.15, 0.8) * RATE))
+def reverberate(
+    audio: Floats,
+    rng: Generator,
+    seconds: tuple[float, float] = (0.15, 0.8),
+    decibels: tuple[float, float] = (-12, 5),
+) -> Floats:
+    time = np.arange(int(rng.uniform(*seconds) * RATE))
     tail = colour(rng.standard_normal(len(time)), rng, 2, -1) * 10 ** (-3 * time / len(time))
-    response = tail / np.linalg.norm(tail) * 10 ** (rng.uniform(-12, 5) / 20)
+    response = tail / np.linalg.norm(tail) * 10 ** (rng.uniform(*decibels) / 20)
     response[0] = 1
     return unit(signal.fftconvolve(audio, response)[: len(audio)])
 

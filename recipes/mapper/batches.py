@@ -8,7 +8,7 @@ from recipes.mapper.align import Target
 from recipes.mapper.features import STEP, Shard
 from voxveil.dsp import Floats
 
-_CROPS, _FRAMES = 32, 100
+FRAMES = 100
 _MARGIN = 8  # 10 ms frames on either side of a word that count as speech too.
 
 
@@ -18,7 +18,7 @@ class Source:
     def __init__(
         self, shard: Shard, targets: dict[int, list[Target | None]], silence: Floats, weight: float
     ) -> None:
-        self.states, self.weight = shard.states, weight
+        self.states, self.weight, self.shard = shard.states, weight, shard
         self.codes = np.full((2 * len(shard.states), *silence.shape), np.nan, np.float16)
         speech = np.zeros(len(self.codes), bool)
         for clip, start, end in zip(
@@ -27,7 +27,7 @@ class Source:
             if clip.sentence is None:
                 self.codes[start:end] = silence
                 continue
-            then = np.rint(100 * clip.start + clip.speed * np.arange(end - start)).astype(int)
+            then = clip.frames(end - start, 100)
             for voice, sentences in targets.items():
                 if (target := sentences[clip.sentence]) is None:
                     speech[start:end] = True
@@ -40,14 +40,17 @@ class Source:
         self.speech = ndimage.maximum_filter1d(speech, 2 * _MARGIN + 1)[::2]
 
 
-def draw(sources: list[Source], rng: np.random.Generator) -> tuple[torch.Tensor, ...]:
+def crops(
+    sources: list[Source], count: int, rng: np.random.Generator
+) -> list[tuple[Source, slice]]:
+    weights = np.array([source.weight for source in sources])
+    chosen = rng.choice(sources, count, p=weights / weights.sum())
+    starts = [rng.integers(len(source.states) - FRAMES) for source in chosen]
+    return [(s, slice(start, start + FRAMES)) for s, start in zip(chosen, starts, strict=True)]
+
+
+def batch(chosen: list[tuple[Source, slice]]) -> tuple[torch.Tensor, ...]:
     """Return states, their codes, and whether each frame is speech."""
-    weights, crops = np.array([source.weight for source in sources]), []
-    for source in rng.choice(sources, _CROPS, p=weights / weights.sum()):
-        start = rng.integers(len(source.states) - _FRAMES)
-        end = start + _FRAMES
-        crops.append(
-            (source.states[start:end], source.codes[2 * start : 2 * end], source.speech[start:end])
-        )
-    states, codes, speech = (torch.from_numpy(np.stack(part)) for part in zip(*crops, strict=True))
+    rows = [(s.states[at], s.codes[2 * at.start : 2 * at.stop], s.speech[at]) for s, at in chosen]
+    states, codes, speech = (torch.from_numpy(np.stack(part)) for part in zip(*rows, strict=True))
     return states.to(torch.bfloat16).mul_(STEP), codes.float(), speech.float()

@@ -30,6 +30,10 @@ class Clip:
     start: float = 0
     speed: float = 1
 
+    def frames(self, count: int, rate: int) -> np.ndarray:
+        """Return where in the sentence each of the clip's first frames lies."""
+        return np.rint(rate * self.start + self.speed * np.arange(count)).astype(int)
+
 
 @dataclass(frozen=True)
 class Shard:

@@ -2,18 +2,19 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from recipes.mapper import augment, corpus, features, sounds, voices
+from recipes.mapper import augment, corpus, features, foreign, sounds, voices
 from recipes.mapper.features import Clip, Shard, cached
 from recipes.mapper.sounds import RATE
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import resample
 from voxveil.pretrained import piper
 
-_SPOKEN = 130
+_SPOKEN, _RUINED = 130, 160
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,10 @@ class Material:
             work / "standard", lambda: features.moments(u.read() for u in self.utterances[::40])
         )
 
+    @cached_property
+    def foreign(self) -> list[foreign.Spoken]:
+        return cached(self.work / "foreign", lambda: foreign.speech(np.random.default_rng(0)))
+
     def clean(self) -> Shard:
         return self._shard("clean", len(self.utterances), lambda i, _: (Clip(i), self._read(i)))
 
@@ -44,6 +49,28 @@ class Material:
             return self._vary(index, self._read(index), rng)
 
         return self._shard(name, len(self.utterances), make)
+
+    def abroad(self, name: str) -> Shard:
+        """These few voices are mostly high, so they are slowed more often than sped up."""
+
+        def make(index: int, rng: np.random.Generator) -> tuple[Clip, Floats]:
+            speed = float(np.exp(rng.uniform(-0.2, 0.14)))
+            audio = resample(self.foreign[index][1], RATE * speed, RATE)[: 20 * RATE]
+            if rng.random() < 0.7:
+                audio = augment.degrade(audio, self.music, rng)
+            return Clip(index, 0, speed), audio
+
+        return self._shard(name, len(self.foreign), make)
+
+    def ruined(self, cause: str) -> Shard:
+        """Speech that is hard or impossible to follow, for one of `mapper.CAUSES`."""
+
+        def make(_: int, rng: np.random.Generator) -> tuple[Clip, Floats]:
+            index, *others = rng.integers(len(self.utterances), size=rng.integers(2, 6))
+            audio, talk = self._read(index)[: 10 * RATE], map(self._read, others)
+            return Clip(int(index)), augment.ruin(audio, cause, talk, self.music, rng)
+
+        return self._shard(f"ruined-{cause}", _RUINED, make)
 
     def readings(self, name: str) -> list[Reading]:
         def read(index: int) -> Reading:

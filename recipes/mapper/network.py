@@ -5,11 +5,15 @@ from torch import Tensor, nn
 
 from recipes.mapper.features import WIDTH
 from voxveil.learn.stack import Stack, drop
-from voxveil.methods.mapper import BLOCKS, CODE
+from voxveil.methods.mapper import BLOCKS, CAUSES, CODE
 from voxveil.pretrained.piper import VOICES
 
 _NARROW = 63
 _NOISE = 0.3
+
+
+def doubter() -> Stack:
+    return Stack(WIDTH, BLOCKS["doubt"], 2 + len(CAUSES), 0.1)
 
 
 class Mapper(nn.Module):

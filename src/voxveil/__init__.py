@@ -9,6 +9,7 @@ from voxveil.errors import (
     LeakError,
     ModelError,
     OutputError,
+    UnclearError,
     UsageError,
     VoxveilError,
 )
@@ -35,6 +36,7 @@ __all__ = [
     "ModelError",
     "OutputError",
     "Report",
+    "UnclearError",
     "UsageError",
     "VoxveilError",
     "anonymize",

@@ -14,7 +14,7 @@ import numpy as np
 import platformdirs
 from numpy.typing import NDArray
 
-from voxveil.errors import InputError, OutputError
+from voxveil.errors import OutputError, reading
 from voxveil.storage import atomic
 
 Arrays = dict[str, NDArray[Any]]
@@ -30,11 +30,8 @@ def digest(*parts: object) -> str:
 
 def file_digest(path: Path) -> str:
     """Name a file by its content."""
-    try:
-        with path.open("rb") as content:
-            return hashlib.file_digest(content, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror})") from error
+    with reading(path), path.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 @cache
@@ -42,8 +39,8 @@ def code_digest(*parts: str) -> str:
     """Name the code and weights in these files and folders of the package, and its libraries."""
     files = []
     for part in (Path(__file__).parent / part for part in parts):
-        files += [part] if part.is_file() else sorted(f for f in part.iterdir() if f.is_file())
-    return digest(_libraries(), [file_digest(file) for file in files])
+        files += [part] if part.is_file() else sorted(part.rglob("*.*"))
+    return digest(_libraries(), [file_digest(f) for f in files if f.parent.name != "__pycache__"])
 
 
 @cache

@@ -29,6 +29,10 @@ class LanguageError(InputError):
     """The speech is in a language that cannot be handled."""
 
 
+class UnclearError(InputError):
+    """Some speech would come out as nonsense."""
+
+
 class ClusterError(VoxveilError):
     """A Dask cluster cannot do the work."""
 
@@ -55,6 +59,15 @@ def usable_paths() -> Iterator[None]:
 
 
 @contextmanager
+def reading(path: object) -> Iterator[None]:
+    """Name a file that cannot be read."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror})") from error
+
+
+@contextmanager
 def writing(path: object) -> Iterator[None]:
     """Name a file that cannot be written."""
     try:
@@ -63,7 +76,8 @@ def writing(path: object) -> Iterator[None]:
         message = f"{path}: cannot be written ({error.strerror})"
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise DiskFullError(f"{message}; make room, and repeat the command") from error
-        raise OutputError(message) from error
+        denied = error.errno in (errno.EACCES, errno.EPERM, errno.EROFS)
+        raise OutputError(message + "; choose a folder that you may write to" * denied) from error
 
 
 @contextmanager

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxveil.errors import UsageError
+from voxveil.storage import private_opener
 
 MARK = b"voxveil-key"
 """What every key file starts with."""
@@ -53,7 +54,7 @@ class Key:
     def _create(self, path: Path) -> None:
         # Not by renaming: of two runs that start together, the second must not replace the key.
         path.parent.mkdir(parents=True, exist_ok=True)
-        with open(path, "xb", 0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(path, "xb", 0, opener=private_opener) as file:
             try:
                 file.write(b"%s %d %s\n" % (MARK, _VERSION, self.secret.hex().encode()))
                 os.fsync(file.fileno())

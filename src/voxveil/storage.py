@@ -2,9 +2,10 @@
 
 import os
 import secrets
+import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from voxveil.errors import OutputError, UsageError, writing
@@ -13,6 +14,8 @@ StrPath = str | os.PathLike[str]
 
 PARTS = ".voxveil-*.part"
 """What temporary files are called."""
+
+_OPEN_FILES = Path("/proc/self/fd")
 
 
 def as_paths(paths: StrPath | Sequence[StrPath]) -> list[Path]:
@@ -24,6 +27,12 @@ def as_paths(paths: StrPath | Sequence[StrPath]) -> list[Path]:
 def real(path: Path) -> Path:
     """Follow all links. Unlike `Path.resolve`, this never raises."""
     return Path(os.path.realpath(path))
+
+
+def relative_to(root: Path) -> Callable[[Path], str]:
+    """Return what names a path under `root`, with slashes. Pathlib's way is slow for many files."""
+    prefix = len(str(root / "x")) - 1
+    return lambda path: str(path)[prefix:].replace(os.sep, "/")
 
 
 def identity(path: Path) -> object:
@@ -46,19 +55,37 @@ def atomic(path: Path, *, replace: bool = True, mode: int = 0o666) -> Iterator[P
 
     Without `replace`, a file that exists by then is left alone and the write fails.
     """
-    temporary = temporary_in(path.parent)
-    with writing(path):
+    with writing(path), ExitStack() as stack:
         path.parent.mkdir(parents=True, exist_ok=True)
-        temporary.touch(mode, exist_ok=False)
-        try:
-            yield temporary
-            with temporary.open("r+b") as written:
-                os.fsync(written.fileno())
-            if not replace and os.path.lexists(path):
-                raise OutputError(f"{path}: exists already")
-            temporary.replace(path)
-        finally:
-            temporary.unlink(missing_ok=True)
+        named = temporary_in(path.parent)
+        stack.callback(named.unlink, missing_ok=True)
+        if (descriptor := _nameless(path.parent, mode)) is None:
+            named.touch(mode, exist_ok=False)
+            temporary = named
+        else:
+            stack.callback(os.close, descriptor)
+            temporary = _OPEN_FILES / str(descriptor)
+        yield temporary
+        with temporary.open("r+b") as written:
+            os.fsync(written.fileno())
+        if descriptor is not None:
+            os.link(temporary, named, src_dir_fd=descriptor)
+        if not replace and os.path.lexists(path):
+            raise OutputError(f"{path}: exists already; use --force to replace it")
+        named.replace(path)
+
+
+def _nameless(folder: Path, mode: int) -> int | None:
+    """Open a file of which even a kill leaves nothing, where the system has such files."""
+    if sys.platform == "linux" and _OPEN_FILES.is_dir():
+        with suppress(OSError):
+            return os.open(folder, os.O_TMPFILE | os.O_RDWR, mode)
+    return None
+
+
+def private_opener(name: str, flags: int) -> int:
+    """For `open`: create a file that only its owner can read."""
+    return os.open(name, flags, 0o600)
 
 
 def check_output(path: Path, inputs: Iterable[StrPath], *, force: bool) -> None:

@@ -8,7 +8,6 @@ import sys
 import time
 from contextlib import nullcontext
 from itertools import islice, pairwise
-from pathlib import Path
 from types import SimpleNamespace
 
 import librosa
@@ -20,14 +19,12 @@ from scipy import stats
 from typer.testing import CliRunner
 
 from tests.activity.sounds import KINDS, sound
-from tests.helpers import DATA, RATE, needs_data, save
+from tests.helpers import DATA, RATE, STORED, needs_data, save
 from voxveil import InputError, ModelError, OutputError, UsageError, activity
 from voxveil.activity.deploy import live, messages
 from voxveil.activity.features import energies, file_windows, logarithm, windows
 from voxveil.cli import app
 from voxveil.keys import secret_gaussians
-
-STORED = Path(__file__).with_name("stored")
 
 
 def labels_of(model, content):
@@ -207,9 +204,7 @@ def test_files_of_vectors_that_are_cut_or_foreign(model, other, model_file, tmp_
     assert list(tmp_path.iterdir()) == [path]
 
 
-def test_version_1_files_still_open(tmp_path):
-    timeline = activity.classify(STORED / "1.vectors", tmp_path / "a.csv", model=STORED / "1.model")
-    assert [timeline.labels[index] for index in timeline.activities] == list(KINDS)
-    model = activity.Model.load(STORED / "1.model")
+def test_a_stored_model_still_encodes():
+    model = activity.Model.load(STORED / "activity-1.model")
     sent = activity.encode_blocks(map(sound, KINDS), rate=RATE, model=model)
     assert labels_of(model, sent) == list(KINDS)

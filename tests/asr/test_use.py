@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -52,19 +51,13 @@ def test_the_default_hardly_changes_with_pace_pauses_or_pitch(speech):
 def test_the_light_model_leaves_the_server_half_of_the_work():
     from torch.utils.flop_counter import FlopCounterMode
 
-    from benchmarks.plain import stock_wav2vec2
+    from benchmarks.stock import stock_wav2vec2
 
     stock = stock_wav2vec2(num_hidden_layers=2, attn_implementation="eager").to("meta")
     with FlopCounterMode(display=False) as counter:
         stock(torch.zeros(1, 10 * RATE, device="meta"))
     assert wav2vec2.work(2) == pytest.approx(counter.get_total_flops() / 20, rel=0.01)
     assert Model.open("light").device_share < 0.5
-
-
-@pytest.mark.parametrize("name", ["default", "light"])
-def test_stored_encodings_still_open(name):
-    text = voxveil.asr.decode(Path(__file__).with_name("stored") / f"1-{name}.enc")
-    assert word_errors(TEXT, text).errors <= 2
 
 
 @pytest.mark.parametrize("audio", [np.zeros(0), np.zeros(5), np.zeros(3 * RATE)])

@@ -14,7 +14,7 @@ import pytest
 import soundfile
 from playwright.sync_api import expect, sync_playwright
 
-from tests.helpers import save
+from tests.helpers import is_writing, save
 from voxveil.cache import cache_folder
 from voxveil.page.scratch import scratch
 
@@ -170,7 +170,7 @@ def test_quitting_during_a_job_leaves_no_recording(number, speech, tmp_path):
             timeout=120,
             trust_env=False,
         )
-        while not (reply.done() or list(cache_folder("ui").rglob("*.part"))):
+        while not (reply.done() or is_writing(server, cache_folder("ui"))):
             time.sleep(0.05)
         server.send_signal(number)
         assert "Traceback" not in server.communicate()[1]

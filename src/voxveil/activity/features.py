@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
-import soxr
 
 from voxveil.dsp import Floats
 from voxveil.dsp.mel import mel_filters
-from voxveil.dsp.signal import frames, spectra
+from voxveil.dsp.signal import frames, resample, spectra
 from voxveil.engine import chunks
 from voxveil.media.read import decode, probe
 
@@ -48,7 +47,7 @@ def windows(blocks: Iterable[Floats], rate: int, seconds: int) -> Iterator[tuple
     count = seconds * FRAME_RATE + 1
     for index, piece in enumerate(chunks.windows(blocks, seconds * rate)):
         # A window at a time, so that the result cannot depend on the blocks.
-        audio = piece if rate == RATE else soxr.resample(piece, rate, RATE)
+        audio = resample(piece, rate, RATE)
         if not index:
             audio = np.pad(audio, ((0, max(_SIZE - len(audio), 0)), (0, 0)))
         if not index or len(audio) >= _SHORTEST:

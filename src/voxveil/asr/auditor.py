@@ -2,27 +2,28 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
 from numpy.typing import NDArray
 
 from voxveil.asr.decoder import Decoder
-from voxveil.asr.encoding import HEADER_SIZE, Encoding
+from voxveil.asr.encoding import HEADER_SIZE
 from voxveil.asr.laplace import Guarantee
 from voxveil.asr.model import Model
-from voxveil.asr.states import hear
+from voxveil.asr.states import encoded
 from voxveil.auditing import attackers
 from voxveil.auditing.attackers import FUSION, Observed, Retrained
 from voxveil.auditing.evidence import Table, null
 from voxveil.auditing.observe import FRAMES, Observation, observe
-from voxveil.auditing.protectors import Speech
+from voxveil.auditing.protectors import PIECE, Speech
 from voxveil.auditing.result import Interval, Null, Pair
 from voxveil.auditing.run import gather
 from voxveil.auditing.sequences import observe_sequence
 from voxveil.auditing.tasks import compare_words
-from voxveil.cache import cached, code_digest, digest
+from voxveil.cache import Arrays, cached, code_digest, digest
 from voxveil.dsp import Floats
 from voxveil.engine.clips import LONGEST, Clip
 from voxveil.engine.threads import Progress, each
@@ -33,7 +34,7 @@ from voxveil.storage import StrPath, as_paths
 Release = Callable[[Clip], tuple[Floats, NDArray[np.bool_] | None]]
 """Gives a clip's frames as the attacker sees them, and if they are codes, marks for those."""
 
-_MINUTES, _PIECE = 240, 4
+_MINUTES = 240
 _AVERAGED = 6
 
 
@@ -83,7 +84,7 @@ def encodings(model: Model) -> Release:
     neck = model.bottleneck
 
     def release(clip: Clip) -> tuple[Floats, NDArray[np.bool_] | None]:
-        codes = model.narrow(hear(clip, neck.layer)["states"].astype(np.float32))
+        codes = encoded(clip, model).codes
         marks = codes[..., None] == np.arange(neck.codes)
         return model.vectors(codes), marks.reshape(
             len(codes), neck.width * neck.codes
@@ -111,7 +112,7 @@ class Examiner:
 
         def measure(clip: Clip) -> list[Observation]:
             frames, marks = release(clip)
-            count = max(round(min(clip.seconds, LONGEST) / _PIECE), 1) if cut else 1
+            count = max(round(min(clip.seconds, LONGEST) / PIECE), 1) if cut else 1
             return [
                 observe_sequence(frames[piece], None if marks is None else marks[piece].sum(0))
                 for piece in np.array_split(np.arange(len(frames)), count)
@@ -151,8 +152,8 @@ class Examiner:
         speech, decoder = self._material.enrolments + self._material.tests, Decoder([model], jobs=1)
 
         def send(clip: Clip) -> tuple[int, str]:
-            codes = model.narrow(hear(clip, model.bottleneck.layer)["states"].astype(np.float32))
-            return len(codes), decoder.decode(Encoding(model.identity, codes))
+            encoding = encoded(clip, model)
+            return len(encoding.codes), decoder.decode(encoding)
 
         frames, texts = zip(
             *each(send, speech.clips, partial(self._progress, "Reading")), strict=True
@@ -181,13 +182,16 @@ class Examiner:
     @cached_property
     def unsplit(self) -> list[str]:
         """What the whole of wav2vec2 reads in the enrolments and the tests, in floating point."""
-        judge = wav2vec2.Wav2Vec2()
+        judge, opening = cache(wav2vec2.Wav2Vec2), Lock()
+
+        def transcribe(clip: Clip) -> Arrays:
+            with opening:
+                model = judge()
+            return {"text": np.array(model.transcribe(clip.load()))}
 
         def read(clip: Clip) -> str:
             name = digest("unsplit", clip.digest, code_digest("pretrained"))
-            return str(
-                cached(name, lambda: {"text": np.array(judge.transcribe(clip.load()))})["text"]
-            )
+            return str(cached(name, partial(transcribe, clip))["text"])
 
         clips = self._material.enrolments.clips + self._material.tests.clips
         return each(read, clips, partial(self._progress, "Reading with the unsplit model"))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from voxveil.asr.encoding import HEADER_SIZE, Codes, Encoding, Header
 from voxveil.asr.model import SHIPPED, Model
 from voxveil.engine.threads import check_jobs
-from voxveil.errors import InputError
+from voxveil.errors import InputError, reading
 from voxveil.pretrained import wav2vec2
 from voxveil.storage import StrPath
 
@@ -61,11 +61,8 @@ def decode(
 ) -> str:
     """Return the words in a file from `encode`. `model` is needed only if it is not one of ours."""
     path, decoder = Path(encoded), Decoder([] if model is None else [model], jobs=jobs)
-    try:
-        with path.open("rb") as file:
-            start = file.read(HEADER_SIZE)
-            decoder.find(Header.parse(start, path).model, path)
-            content = start + file.read()
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror})") from error
+    with reading(path), path.open("rb") as file:
+        start = file.read(HEADER_SIZE)
+        decoder.find(Header.parse(start, path).model, path)
+        content = start + file.read()
     return decoder.decode(Encoding.parse(content, path), path)

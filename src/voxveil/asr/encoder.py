@@ -1,8 +1,8 @@
 """The device: from sound to an encoding."""
 
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +13,12 @@ from voxveil.asr.laplace import Guarantee
 from voxveil.asr.model import Model
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import resample
-from voxveil.engine.chunks import Chunk, split
+from voxveil.engine.chunks import Chunk, map_chunks
 from voxveil.engine.scenes import mix
-from voxveil.engine.threads import check_jobs, in_order
+from voxveil.engine.threads import check_jobs
 from voxveil.errors import InputError
 from voxveil.media.arrays import array_blocks
-from voxveil.media.read import decode, probe
+from voxveil.media.read import decode, probe, reported
 from voxveil.pretrained import wav2vec2
 from voxveil.storage import StrPath, atomic, check_output
 
@@ -48,10 +48,9 @@ class Encoder:
 
     def encode_blocks(self, blocks: Iterable[Floats], rate: int) -> Encoding:
         """Encode a stream of (frames, channels). Nothing in the result shows where it was cut."""
-        with ThreadPoolExecutor(self._jobs) as pool:
-            parts = in_order(pool, lambda c: self._chunk(c, rate), split(blocks, rate), self._jobs)
-            none = np.zeros((0, self.model.bottleneck.width), np.uint8)
-            return Encoding(self.model.identity, np.concatenate([none, *parts]))
+        parts = map_chunks(partial(self._chunk, rate=rate), blocks, rate, self._jobs)
+        none = np.zeros((0, self.model.bottleneck.width), np.uint8)
+        return Encoding(self.model.identity, np.concatenate([none, *parts]))
 
     def _chunk(self, chunk: Chunk, rate: int) -> Codes:
         return self.model.narrow(
@@ -83,16 +82,15 @@ def encode(
     if others:
         raise InputError(f"{source}: has {1 + len(others)} audio tracks; give one at a time")
     check_output(target, [source] if isinstance(model, Model) else [source, model], force=force)
-    seconds, warnings = 0.0, set[str]()
+    track, seconds, warnings = replace(track, rate=wav2vec2.RATE), 0.0, set[str]()
 
-    def blocks() -> Iterator[Floats]:
+    def report(reached: float, share: float) -> None:
         nonlocal seconds
-        for block in decode(source, replace(track, rate=wav2vec2.RATE), warnings):
-            yield block
-            seconds += len(block) / wav2vec2.RATE
-            progress(seconds / max(track.seconds, seconds) if track.seconds else 0)
+        seconds = reached
+        progress(share)
 
-    encoding = Encoder(opened, jobs=jobs).encode_blocks(blocks(), wav2vec2.RATE)
+    blocks = reported(decode(source, track, warnings), track, report)
+    encoding = Encoder(opened, jobs=jobs).encode_blocks(blocks, track.rate)
     with atomic(target, replace=force) as temporary:
         size = temporary.write_bytes(bytes(encoding))
     guarantee = Guarantee.of(opened.bottleneck.epsilon, len(encoding.codes))

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from voxveil.asr.encoding import Encoding
+from voxveil.asr.model import Model
 from voxveil.cache import Arrays, cache_folder, cached, code_digest, digest
 from voxveil.engine.clips import Clip
 from voxveil.pretrained import wav2vec2
@@ -17,3 +19,9 @@ def hear(clip: Clip, layer: int) -> Arrays:
 
     name = digest(clip.digest, layer, code_digest("pretrained/wav2vec2.py", "pretrained/graph.py"))
     return cached(name, make, cache_folder("asr"))
+
+
+def encoded(clip: Clip, model: Model) -> Encoding:
+    """Return what the model sends for a clip."""
+    states = hear(clip, model.bottleneck.layer)["states"]
+    return Encoding(model.identity, model.narrow(states.astype(np.float32)))

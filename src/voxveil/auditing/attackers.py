@@ -1,7 +1,8 @@
 """The attackers. They see observations only, so they take features as readily as speech."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pkgutil import resolve_name
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,13 +16,20 @@ from voxveil.metrics.similarity import Rows, cosine
 Tables = dict[str, Floats]
 """Each attacker's scores, with a row for each enrolled speaker and a column for each test."""
 
-COSINE, CENTRED, FUSION, XVECTOR = "verifier", "verifier, centred", "fusion", "x-vector"
+COSINE, CENTRED, FUSION = "verifier", "verifier, centred", "fusion"
 FEWEST_FOR_FOLDS = 12
 
+ATTACKERS = {
+    "x-vector": "voxveil.auditing.xvector:train",
+}
+"""Attackers that train a model of their own. Each is shown in a report, and joins the fusion.
+
+One takes the training speech as `Observed`, and returns a `Scorer`, or None if it cannot use that.
+"""
+
 _SHOWN = {f"{EMBEDDING} lda": "verifier, LDA", f"{EMBEDDING} plda": "verifier, PLDA"}
-_SHOWN |= {f"{RHYTHM} lda": "rhythm", XVECTOR: XVECTOR}
+_SHOWN |= {f"{RHYTHM} lda": "rhythm"}
 _FEWEST_ASIDE = 4
-_STEPS_AN_EXAMPLE, _MOST_STEPS = 1.5, 1200
 
 
 @dataclass(frozen=True)
@@ -54,6 +62,10 @@ class Observed:
         return Observed([self.observations[i] for i in kept], [self.speakers[i] for i in kept])
 
 
+Scorer = Callable[[Observed, Observed], Floats]
+"""Takes the enrolments and the tests, and returns one table."""
+
+
 def pretrained(enrolled: Observed, tests: Observed) -> Tables:
     """Score with what needs no training: the verifier if there is one, and else the spectrum."""
     if EMBEDDING not in tests.observations[0]:
@@ -66,7 +78,7 @@ def pretrained(enrolled: Observed, tests: Observed) -> Tables:
 
 
 class Retrained:
-    """Back ends for every view, an x-vector network, and their fusion, all fitted on `training`.
+    """Back ends for every view, the `ATTACKERS`, and their fusion, all fitted on `training`.
 
     The fusion's weights come from a quarter of the training speakers, who are at first set aside.
     """
@@ -76,13 +88,8 @@ class Retrained:
         repeated = np.flatnonzero(np.bincount(rows) > 1)
         aside = np.isin(rows, repeated[::4] if len(repeated) >= 4 * _FEWEST_ASIDE else [])
         rest = training.only(~aside)
-        self._embed = None
-        if network and FRAMES in rest.observations[0]:
-            from voxveil.learn.xvector import train_xvector
-
-            steps = min(round(_STEPS_AN_EXAMPLE * len(rest.speakers)) + 50, _MOST_STEPS)
-            sequences = [observation[FRAMES] for observation in rest.observations]
-            self._embed = train_xvector(sequences, rest.speakers, steps=steps)
+        trained = {name: resolve_name(place)(rest) for name, place in ATTACKERS.items() if network}
+        self._scorers: dict[str, Scorer] = {name: one for name, one in trained.items() if one}
         self._weights = None
         if aside.any():
             self._fit(rest)
@@ -93,9 +100,12 @@ class Retrained:
         """Return the scores of the attackers that a report shows."""
         parts = self._parts(enrolled, tests)
         fused = np.average([_normalize(table) for table in parts.values()], 0, self._weights)
-        return {shown: parts[name] for name, shown in _SHOWN.items() if name in parts} | {
-            FUSION: fused.astype(np.float32)
-        }
+        shown = {title: parts[name] for name, title in _SHOWN.items() if name in parts}
+        return (
+            shown
+            | {name: parts[name] for name in self._scorers}
+            | {FUSION: fused.astype(np.float32)}
+        )
 
     def _fit(self, training: Observed) -> None:
         self._backends = {
@@ -107,13 +117,7 @@ class Retrained:
         for name, backend in self._backends.items():
             sides = enrolled.view(name), enrolled.rows, tests.view(name)
             parts |= {f"{name} {kind}": table for kind, table in backend.score(*sides).items()}
-        if self._embed:
-            left, right = (
-                np.stack([self._embed(observation[FRAMES]) for observation in side.observations])
-                for side in (enrolled, tests)
-            )
-            parts[XVECTOR] = cosine(left, enrolled.rows, right, centre=True)
-        return parts
+        return parts | {name: scorer(enrolled, tests) for name, scorer in self._scorers.items()}
 
     def _weigh(self, aside: Observed) -> Floats:
         """Enrol each speaker's first half, try the rest, and find the best mix of the scores."""

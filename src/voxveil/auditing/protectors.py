@@ -18,12 +18,14 @@ from voxveil.dsp import Floats
 from voxveil.engine.clips import LONGEST, RATE, Clip, open_clips
 from voxveil.engine.runner import Engine, Source
 from voxveil.engine.strategy import Casting, Strategy
+from voxveil.engine.unclear import Unclear
 from voxveil.errors import InputError, LeakError
 from voxveil.keys import Key
 from voxveil.media.read import probe
 from voxveil.methods import find_method
 
-_PIECE = 4  # Seconds of training speech for one draw of a voice.
+PIECE = 4
+"""Seconds of training speech for one draw of a voice."""
 
 
 @dataclass(frozen=True)
@@ -109,17 +111,18 @@ class MethodProtector:
     def release(self, material: Material) -> Release:
         """Protect with separate draws for the defender, the enrolments and the training."""
         find_method(self.name).prepare()
-        tests = self._protect(material.tests, self.strategy, "defender")
-        own = self._protect(material.enrolments, self.strategy, "attacker")
-        keyed = self._protect(material.enrolments, self.strategy, "defender")
+        tests = self.protect(material.tests, self.strategy, "defender")
+        own = self.protect(material.enrolments, self.strategy, "attacker")
+        keyed = self.protect(material.enrolments, self.strategy, "defender")
         # With a voice a speaker, the attacker would learn the voices and not the people.
         plain = material.unprotected()
-        training = self._protect(plain.training, Strategy.RAND, "attacker")
+        training = self.protect(plain.training, Strategy.RAND, "attacker")
         if self.strategy is Strategy.RAND:
             return Release(tests, own, None, own + tests if plain.folds else training, plain.folds)
         return Release(tests, own, keyed, training, plain.folds)
 
-    def _protect(self, speech: Speech, strategy: Strategy, role: str) -> Speech:
+    def protect(self, speech: Speech, strategy: Strategy, role: str) -> Speech:
+        """Convert each clip when it is first needed, with the key that `role` has in the cache."""
         stored = cached(f"key-{role}", lambda: {"key": np.array(list(secrets.token_bytes(32)))})
         casting = Casting(strategy, Key(bytes(stored["key"].tolist())))
         code = code_digest("methods", "engine", "dsp", "pretrained", "keys.py")
@@ -134,7 +137,8 @@ class MethodProtector:
     def _convert(self, utterance: Utterance, clip: Clip, casting: Casting) -> Arrays:
         source = Source(lambda: [clip.load()[:, None]], RATE, 1)
         with Engine(find_method(self.name), 1) as engine:
-            (blocks,), _ = engine.convert([source], casting.cast(utterance.speaker))
+            cast = casting.cast(utterance.speaker)  # Muted words count as errors.
+            (blocks,), _ = engine.convert([source], cast, unclear=Unclear("mute"))
             try:
                 audio = np.concatenate(list(blocks))[:, 0]
             except LeakError as error:
@@ -216,11 +220,11 @@ def in_pieces(utterances: Sequence[Utterance]) -> Speech:
     pieces = []
     for utterance in utterances:
         start, end = _span(utterance)
-        edges = np.linspace(start, end, max(round((end - start) / _PIECE), 1) + 1).tolist()
+        edges = np.linspace(start, end, max(round((end - start) / PIECE), 1) + 1).tolist()
         pieces += [replace(utterance, span=span) for span in pairwise(edges)]
     if (repeated := sum(len(own) > 1 for own in by_speaker(pieces).values())) < FEWEST_SPEAKERS:
         raise InputError(
-            f"{utterances[0].path}: its corpus has {repeated} speakers with {2 * _PIECE} s; "
+            f"{utterances[0].path}: its corpus has {repeated} speakers with {2 * PIECE} s; "
             f"training needs {FEWEST_SPEAKERS}, and a hundred are better"
         )
     return Speech.open(pieces)
@@ -228,5 +232,5 @@ def in_pieces(utterances: Sequence[Utterance]) -> Speech:
 
 def _span(utterance: Utterance) -> tuple[float, float]:
     start, end = utterance.span or (0, np.inf)
-    declared = probe(utterance.path).tracks[0].seconds or start + _PIECE
+    declared = probe(utterance.path).tracks[0].seconds or start + PIECE
     return start, min(end, declared, start + LONGEST)

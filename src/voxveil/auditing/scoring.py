@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from voxveil.corpus import kaldi
+import numpy as np
+
+from voxveil.corpus.trials import read_scored
 from voxveil.errors import InputError
 from voxveil.metrics import disclosure
 from voxveil.metrics.detection import eer
@@ -26,18 +28,14 @@ class Scored:
 
 def score(scores: StrPath, trials: StrPath) -> Scored:
     """Measure a Kaldi score file against a trial list. Their order does not matter."""
-    table = kaldi.read_scores(Path(scores))
-    truth: dict[tuple[str, str], bool] = {}
-    for trial in kaldi.read_trials(Path(trials)):
-        pair = trial.speaker, trial.utterance
-        if pair not in table:
-            raise InputError(f"{scores}: has no score for {' '.join(pair)}")
-        if truth.setdefault(pair, trial.target) != trial.target:
-            raise InputError(f"{trials}: calls {' '.join(pair)} both target and nontarget")
-    values, labels = [table[pair] for pair in truth], list(truth.values())
-    if len(set(labels)) < 2:
+    values, labels = read_scored(Path(scores), Path(trials))
+    if labels.all() or not labels.any():
         raise InputError(f"{trials}: needs both target and nontarget trials")
+    # Once sorted, the scores cost each measure little more than a pass.
+    values = np.concatenate([np.sort(values[kind]) for kind in (labels, ~labels)])
+    order, targets = values.argsort(kind="stable"), int(labels.sum())
+    values, labels = values[order], order < targets
     measures = eer, disclosure.cllr, disclosure.min_cllr, disclosure.linkability
     rate, cllr, min_cllr, linkability = (measure(values, labels) for measure in measures)
-    counts = labels.count(True), labels.count(False)
+    counts = targets, len(labels) - targets
     return Scored(rate, cllr, min_cllr, linkability, *disclosure.zebra(values, labels), *counts)

@@ -11,11 +11,11 @@ from typer import Argument, Option
 import voxveil
 from voxveil.cli.console import AsJson, Force, Jobs, explained, print_json, progress, say
 from voxveil.jobs.report import Report
+from voxveil.methods import METHODS
 
 _METHODS = (
-    "neural, in which our audit can link speakers from several utterances; or a baseline that it "
-    "breaks: xvector, dsr, vtln, voicemask, mcadams. Options follow a colon, "
-    "as in vtln:classes=16,pool=FILE."
+    f"One of {', '.join(METHODS)}. In neural our audit can link speakers from several utterances; "
+    "the others are baselines that it breaks. Options follow a colon: vtln:classes=16,pool=FILE."
 )
 _people, _secrets, _corpus = (
     partial(Option, rich_help_panel=panel)
@@ -90,8 +90,14 @@ def anonymize(
     ] = None,
     keep: Annotated[
         list[str] | None,
-        Option(metavar="picture,lists", help="Copy a video's picture or a folder's transcripts."),
+        Option(
+            metavar="picture,lists,intonation",
+            help="Pass on a video's picture, a folder's transcripts, or the melody of the speech.",
+        ),
     ] = None,
+    unclear: Annotated[
+        str, Option(help="For speech that would come out as nonsense: stop, mute or speak.")
+    ] = "stop",
     force: Force = False,
     jobs: Jobs = None,
     as_json: AsJson = False,
@@ -117,6 +123,7 @@ def anonymize(
             private=private,
             scheduler=scheduler,
             keep=keep or (),
+            unclear=unclear,
             force=force,
             jobs=jobs,
             progress=partial(advance, "Anonymizing"),

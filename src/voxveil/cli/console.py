@@ -39,6 +39,12 @@ def explained(as_json: bool) -> Iterator[None]:
         if as_json:
             print_json({"error": str(error)})
         raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
+    except MemoryError:
+        say("error: out of memory; close other programs, or use fewer --jobs", aside=True)
+        raise typer.Exit(1) from None
+    except (KeyboardInterrupt, SystemExit):
+        say("Stopped. What was finished is kept; repeat the command to go on.", aside=True)
+        raise
 
 
 @contextmanager

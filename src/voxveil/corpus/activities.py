@@ -1,11 +1,12 @@
 """Recordings labelled with an activity: the DCASE 2018 Task 5 layout, a table, or folders."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from unicodedata import normalize
 
 from voxveil.corpus import folder, table
-from voxveil.corpus.text import read_text
+from voxveil.corpus.text import named, read_text
 from voxveil.errors import InputError, UsageError
 
 MOST_ACTIVITIES = 64
@@ -44,11 +45,13 @@ def read_activities(path: Path) -> Activities:
     """Read a table, a folder with `meta.txt` or `metadata.csv`, or a subfolder an activity."""
     if not path.exists():
         raise UsageError(f"{path}: no such file or folder")
-    index = path / "meta.txt" if path.is_dir() else path
-    if index.name == "meta.txt" and index.exists():
+    index, listed = (
+        named(path, n) if path.is_dir() else path for n in ("meta.txt", "metadata.csv")
+    )
+    if index.name.lower() == "meta.txt" and index.exists():
         corpus = _dcase(index)
-    elif not path.is_dir() or (path / "metadata.csv").exists():
-        corpus = _table(path / "metadata.csv" if path.is_dir() else path)
+    elif listed.exists():
+        corpus = _table(listed)
     else:
         corpus = _folders(path)
     if not 2 <= len(corpus.labels) <= MOST_ACTIVITIES:
@@ -84,7 +87,7 @@ def _dcase(index: Path) -> Activities:
     examples = _examples(index, index.parent, rows)
     numbers = {name: number for number, (name, _, _) in enumerate(rows)}
 
-    def listed(path: Path) -> list[int]:
+    def numbered(path: Path) -> list[int]:
         names = {cells[0] for cells in _lines(path)}
         if unknown := names - numbers.keys():
             raise InputError(f"{path}: names {min(unknown)}, which is not in {index.name}")
@@ -94,18 +97,22 @@ def _dcase(index: Path) -> Activities:
     for train in sorted(index.parent.glob("evaluation_setup/fold[0-9]_train.txt")):
         test = train.with_name(train.name.replace("train", "evaluate"))
         test = test if test.exists() else train.with_name(train.name.replace("train", "test"))
-        folds.append((listed(train), listed(test)))
+        folds.append((numbered(train), numbered(test)))
         if not all(folds[-1]) or set(folds[-1][0]) & set(folds[-1][1]):
             raise InputError(f"{test}: must list files, and none of those in {train.name}")
     return Activities(index.parent, examples, tuple(folds))
 
 
 def _lines(path: Path) -> list[list[str]]:
-    lines = filter(None, map(str.strip, read_text(path).splitlines()))
-    rows = (
-        [c.strip().strip('"') for c in line.split("\t" if "\t" in line else None)] for line in lines
-    )
-    return [[_slashes(cells[0]), *cells[1:]] for cells in rows]
+    """Return the rows from the first that names a file, which leaves out a title and a header."""
+    rows: list[list[str]] = []
+    for line in read_text(path).splitlines():
+        separator = next((mark for mark in "\t;," if mark in line), None)
+        if line := line.strip(" \t;,"):
+            name, *rest = (cell.strip().strip('"') for cell in line.split(separator))
+            if rows or re.search(r"[/\\]\S+$|\.[a-z]\w{1,3}$", name, re.I):
+                rows.append([_slashes(name), *rest])
+    return rows
 
 
 def _slashes(name: str) -> str:

@@ -8,8 +8,9 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from voxveil.corpus.text import parse_number, parse_span, read_text
-from voxveil.corpus.utterance import Corpus, Trial, Utterance, parse_sex
+from voxveil.corpus.text import LARGEST_LIST, parse_span, read_text
+from voxveil.corpus.trials import read_trials
+from voxveil.corpus.utterance import Corpus, Utterance, parse_sex
 from voxveil.errors import InputError
 
 INDEX = "wav.scp"
@@ -29,13 +30,30 @@ _FLAC = re.compile(r"(?:\S*/)?flac(?:\s+-[cds]+)+\s+([^|;&<>`$]+?)\s*\|")
 
 def read_rows(path: Path, columns: int, *, least: int | None = None) -> list[list[str]]:
     """Split each line that is not empty. The last column takes the rest of the line."""
-    rows = []
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
-        if row := line.strip().split(maxsplit=columns - 1):
+    rows, lines = [], read_text(path, LARGEST_LIST).split("\n")
+    separator = _separator([line for line in lines if line.strip()], columns)
+    for number, line in enumerate(lines, start=1):
+        if row := _split(line, separator, columns):
             if len(row) < (least or columns):
                 raise InputError(f"{path}: line {number} needs {columns} fields between spaces")
             rows.append(row + [""] * (columns - len(row)))
     return rows
+
+
+def _separator(lines: list[str], columns: int) -> str | None:
+    """Return a spreadsheet's separator, if one stands before any space in every line."""
+    for mark in ";,":
+        split = columns > 1 and all(mark in line.split(maxsplit=1)[0] for line in lines)
+        if split and (mark == ";" or any(len(line.split()) < columns for line in lines)):
+            return mark
+    return None
+
+
+def _split(line: str, separator: str | None, columns: int) -> list[str]:
+    if not line.strip(" \t;,"):
+        return []
+    cells = line.strip().rstrip(separator).split(separator, columns - 1)
+    return [cell.strip().strip('"') for cell in cells] if separator else cells
 
 
 def read_table(path: Path, *, empty: bool = False) -> dict[str, str]:
@@ -45,25 +63,6 @@ def read_table(path: Path, *, empty: bool = False) -> dict[str, str]:
         if table.setdefault(name, value) != value:
             raise InputError(f"{path}: lists {name} twice, with different values")
     return table
-
-
-def read_trials(path: Path) -> list[Trial]:
-    """Read a trial list."""
-    trials = []
-    for speaker, utterance, label in read_rows(path, 3):
-        if label.lower() not in ("target", "nontarget"):
-            raise InputError(f"{path}: {label!r} is neither target nor nontarget")
-        trials.append(Trial(speaker, utterance, label.lower() == "target"))
-    return trials
-
-
-def read_scores(path: Path) -> dict[tuple[str, str], float]:
-    """Read a score for each enrolled speaker and utterance."""
-    scores: dict[tuple[str, str], float] = {}
-    for speaker, utterance, text in read_rows(path, 3):
-        if scores.setdefault((speaker, utterance), score := parse_number(text, path)) != score:
-            raise InputError(f"{path}: has two scores for {speaker} {utterance}")
-    return scores
 
 
 def read_corpus(root: Path, directories: list[Path]) -> Corpus:

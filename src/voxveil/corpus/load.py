@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from voxveil.corpus import folder, kaldi, table
+from voxveil.corpus.text import named
 from voxveil.corpus.utterance import Corpus, Utterance
 from voxveil.errors import InputError, UsageError
 
@@ -19,8 +20,8 @@ def read_corpus(path: Path) -> Corpus:
         corpus = table.read_corpus(path)
     elif directories := _kaldi_directories(path):
         corpus = kaldi.read_corpus(path, directories)
-    elif (path / "metadata.csv").exists():
-        corpus = table.read_corpus(path / "metadata.csv")
+    elif (index := named(path, "metadata.csv")).exists():
+        corpus = table.read_corpus(index)
     else:
         corpus = folder.read_corpus(path)
     if not corpus.utterances:
@@ -53,8 +54,8 @@ def counterparts(utterances: Sequence[Utterance], roots: Sequence[Path]) -> list
         paths = next(filter(None, map(by_path.get, unique)), None) or by_stem[u.recording]
         if not paths and stems[u.path.stem] == 1:
             # Not a file that lies in another speaker's folder.
-            named = by_stem[u.path.stem]
-            paths = {path for path in named if path.parent.name not in speakers - {u.speaker}}
+            alike = by_stem[u.path.stem]
+            paths = {path for path in alike if path.parent.name not in speakers - {u.speaker}}
         if len(paths) != 1:
             problem = f"has {len(paths)} files that could be" if paths else "has no file for"
             raise InputError(f"{roots[0]}: {problem} {u.name}")

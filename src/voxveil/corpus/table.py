@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 
 from voxveil.corpus.text import parse_span, read_text
@@ -22,6 +23,7 @@ _SYNONYMS = {
     "start": "start",
     "end": "end",
 }
+_TITLE = 1000  # The most rows above a header.
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 
 
@@ -63,16 +65,17 @@ def read_rows(
     known = {name: column for column, names in synonyms.items() for name in names.split()}
     text = read_text(path)
     for separator in ",;\t|":
+        lines = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        rows = enumerate(lines, start=1)
         try:
-            rows = list(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True))
+            for _, header in islice((row for row in rows if any(row[1])), _TITLE):
+                columns = [known.get("_".join(re.findall(r"\w+", c.lower())), "") for c in header]
+                if set(needed) <= set(columns):
+                    below = list(rows)
+                    _check_quotes(path, below, separator, len(columns))
+                    return _records(path, columns, below, needed)
         except csv.Error as error:
             raise InputError(f"{path}: is not a table ({error})") from error
-        for first, header in enumerate(rows, start=1):
-            columns = [known.get("_".join(re.findall(r"\w+", cell.lower())), "") for cell in header]
-            if set(needed) <= set(columns):
-                below = list(enumerate(rows[first:], start=first + 1))
-                _check_quotes(path, below, separator, len(columns))
-                return _records(path, columns, below, needed)
     raise NoHeaderError(f"{path}: has no header with the columns {' and '.join(needed)}")
 
 

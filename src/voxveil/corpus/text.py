@@ -3,34 +3,44 @@
 import io
 import json
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
-from voxveil.errors import InputError
+from voxveil.errors import InputError, reading
 
-_LARGEST = 1_000_000_000  # Bytes.
+LARGEST_TABLE, LARGEST_LIST = 100_000_000, 2_000_000_000
+"""Bytes in a table or an annotation, and in one of Kaldi's lists."""
 
 
-def read_text(path: Path) -> str:
-    """Return the content of a file in UTF-8, or in UTF-16 as Praat and Excel write it."""
+@contextmanager
+def open_text(path: Path, largest: int) -> Iterator[TextIO]:
+    """Open a file in UTF-8, or in UTF-16 as Praat and Excel write it."""
     try:
-        if path.stat().st_size > _LARGEST:
-            raise InputError(f"{path}: is past the limit of {_LARGEST} bytes for a text file")
-        content = path.read_bytes()
-        return (
-            io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content))
-            .read()
-            .replace("\ufeff", "")
-        )
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror})") from error
+        with reading(path), path.open("rb") as file:
+            if path.stat().st_size > largest:
+                raise InputError(f"{path}: is past the limit of {largest // 10**6} MB")
+            yield io.TextIOWrapper(file, json.detect_encoding(file.peek(4)))
     except UnicodeError as error:
         raise InputError(f"{path}: is not UTF-8 text; save it as UTF-8") from error
 
 
+def read_text(path: Path, largest: int = LARGEST_TABLE) -> str:
+    """Return the whole text."""
+    with open_text(path, largest) as file:
+        return file.read(largest).replace("\ufeff", "")
+
+
+def named(folder: Path, name: str) -> Path:
+    """Return the folder's file of that name, in whatever letter case it was saved."""
+    return next(folder.glob("".join(f"[{c.lower()}{c.upper()}]" for c in name)), folder / name)
+
+
 def parse_number(text: str, path: Path) -> float:
-    """Read a finite number from the file."""
+    """Read a finite number from the file, with a decimal point or comma."""
     try:
-        number = float(text)
+        number = float(text.replace(",", "."))
     except ValueError:
         number = math.nan
     if not abs(number) < 1e300:

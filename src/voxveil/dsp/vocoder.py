@@ -41,8 +41,7 @@ class Parameters:
 
 def analyse(audio: Floats) -> Parameters:
     """Describe the sound, scaled to a peak of 1. The envelope is CheapTrick's (Morise 2015)."""
-    audio = np.pad(audio, (0, HOP)) / max(np.abs(audio).max(initial=0), _SILENT)
-    rows = frames(np.append(audio[:1], audio[1:] - _EMPHASIS * audio[:-1]), _FFT, HOP)
+    audio, rows = _framed(audio)
     hertz = _track(audio, rows)
     nominal = np.where(hertz > 0, hertz, _UNVOICED)
     steps = np.searchsorted(_PITCHES[:-1], nominal)
@@ -57,6 +56,11 @@ def analyse(audio: Floats) -> Parameters:
     low = slice(0, lowest.max() + 1)
     envelope[:, low] = np.take_along_axis(envelope, np.maximum(np.arange(low.stop), lowest), 1)
     return Parameters(hertz, envelope, _aperiodicity(power, hertz))
+
+
+def track(audio: Floats) -> Floats:
+    """Return only the pitch of `analyse`."""
+    return _track(*_framed(audio))
 
 
 def synthesize(parameters: Parameters, rng: Generator) -> Floats:
@@ -93,6 +97,11 @@ def _tables() -> tuple[Floats, ...]:
     lifters[:, 1:] *= 2
     tables = windows, np.sinc(2 / 3 * lags), lifters * np.sqrt(_SHORT / _FFT)
     return tuple(table.astype(np.float32) for table in tables)
+
+
+def _framed(audio: Floats) -> tuple[Floats, Floats]:
+    audio = np.pad(audio, (0, HOP)) / max(np.abs(audio).max(initial=0), _SILENT)
+    return audio, frames(np.append(audio[:1], audio[1:] - _EMPHASIS * audio[:-1]), _FFT, HOP)
 
 
 def _track(audio: Floats, rows: Floats) -> Floats:

@@ -1,13 +1,18 @@
 """Cut a stream of samples at its quietest moments, and join the converted pieces."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import ramp
+from voxveil.engine.threads import in_order
+
+_Result = TypeVar("_Result")
 
 # All in seconds.
 _SHORTEST, _LONGEST = 7, 14
@@ -52,6 +57,14 @@ def split(blocks: Iterable[Floats], rate: int) -> Iterator[Chunk]:
             size = len(held[0])
     if size:
         yield Chunk(np.concatenate(held), start, before, 0)
+
+
+def map_chunks(
+    work: Callable[[Chunk], _Result], blocks: Iterable[Floats], rate: int, jobs: int
+) -> list[_Result]:
+    """Do the work on each chunk of a stream, on threads of its own."""
+    with ThreadPoolExecutor(jobs) as pool:
+        return list(in_order(pool, work, split(blocks, rate), jobs))
 
 
 def join(chunks: Iterable[Chunk], rate: int) -> Iterator[Floats]:

@@ -1,12 +1,15 @@
 """Run a method over a recording's tracks, a chunk on each core."""
 
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
+from itertools import compress
 from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from voxveil.dsp import Floats
 from voxveil.engine import guard
@@ -15,10 +18,13 @@ from voxveil.engine.floor import Owners, Turns, loudest_channel, pieces
 from voxveil.engine.scenes import find_scenes, mix
 from voxveil.engine.strategy import Cast
 from voxveil.engine.threads import check_jobs, in_order
+from voxveil.engine.unclear import Unclear
 from voxveil.engine.voices import pick
 from voxveil.errors import LeakError
 from voxveil.keys import Key
 from voxveil.methods import Method
+
+Channels = NDArray[np.int64]
 
 _Result = TypeVar("_Result")
 _OPENING = 30  # Seconds.
@@ -58,44 +64,55 @@ class Engine:
         sources: Sequence[Source],
         cast: Cast,
         speakers: Turns | Literal["channels"] | None = None,
+        unclear: Unclear | None = None,
     ) -> tuple[list[Iterator[Floats]], list[Any]]:
         """Return the converted blocks of each track, and the speakers' voices.
 
-        Without `speakers`, each scene is one. A block that leaks raises `LeakError`.
+        Without `speakers`, each scene is one. A block that leaks raises `LeakError`, and one that
+        the method cannot carry `UnclearError`, unless `unclear` has another policy.
         """
         scenes = np.array(find_scenes([(s.blocks(), s.rate, s.channels) for s in sources]))
-        if speakers is None and cast.people:
-            voices = self._voices(cast, [str(scene + 1) for scene in range(scenes.max() + 1)])
-        elif speakers is None:
-            voices = self.method.draw(
-                1 if cast.single else scenes.max() + 1, cast.key.rng("voices")
-            )
-        elif speakers == "channels":
-            voices = self._voices(cast, [str(channel + 1) for channel in range(len(scenes))])
-        else:
-            voices = self._voices(cast, [*speakers.labels, ""])
+        voices, parts = self._parts(scenes, cast, speakers)
         tracks, first = [], 0
         for source in sources:
-            own, parts = scenes[first : first + source.channels], []
-            for scene in np.unique(own):
-                channels = np.flatnonzero(own == scene)
-                if speakers is None:
-                    choice, floor = [voices[scene % len(voices)]], None
-                elif speakers == "channels":
-                    choice, floor = (
-                        [voices[first + channel] for channel in channels],
-                        loudest_channel,
-                    )
-                else:
-                    choice, floor = voices, speakers.owners
-                if analyse := getattr(self.method, "analyse", None):
-                    listen = partial(_opening, source, channels)
-                    choice = [analyse(voice, listen, source.rate) for voice in choice]
-                parts.append(_Part(channels, choice, floor))
-            work = partial(self._chunk, rate=source.rate, parts=parts, key=cast.key)
+            own = [self._within(part, source, first) for part in parts]
+            speak = partial(
+                self._speak, rate=source.rate, key=cast.key, unclear=unclear or Unclear()
+            )
+            work = partial(_convert, rate=source.rate, parts=list(filter(None, own)), speak=speak)
             tracks.append(join(self.map(work, source.blocks(), source.rate), source.rate))
             first += source.channels
-        return tracks, voices[:-1] if isinstance(speakers, Turns) else voices
+        return tracks, voices
+
+    def _parts(
+        self, scenes: Channels, cast: Cast, speakers: Turns | Literal["channels"] | None
+    ) -> tuple[list[Any], list["_Part"]]:
+        """Return the speakers' voices, and a part for each scene."""
+        groups = [np.flatnonzero(scenes == scene) for scene in range(scenes.max() + 1)]
+        if isinstance(speakers, Turns):
+            voices = self._voices(cast, [*speakers.labels, ""])
+            return voices[:-1], [_Part(group, voices, speakers.owners) for group in groups]
+        if speakers == "channels":
+            voices = self._voices(cast, [str(channel + 1) for channel in range(len(scenes))])
+            return voices, [_Part(g, [voices[c] for c in g], loudest_channel) for g in groups]
+        if cast.people:
+            voices = self._voices(cast, [str(scene + 1) for scene in range(len(groups))])
+        else:
+            voices = self.method.draw(1 if cast.single else len(groups), cast.key.rng("voices"))
+        return voices, [_Part(g, [voices[i % len(voices)]]) for i, g in enumerate(groups)]
+
+    def _within(self, part: "_Part", source: Source, first: int) -> "_Part | None":
+        """Keep what lies in the track that begins at channel `first`, and let the method listen."""
+        inside = (first <= part.channels) & (part.channels < first + source.channels)
+        if not inside.any():
+            return None
+        channels, voices = part.channels[inside] - first, part.voices
+        if part.floor is loudest_channel:
+            voices = list(compress(voices, inside))
+        if analyse := getattr(self.method, "analyse", None):
+            listen = cache(partial(_opening, source, channels))
+            voices = [analyse(voice, listen, source.rate) for voice in voices]
+        return _Part(channels, voices, part.floor)
 
     def _voices(self, cast: Cast, labels: list[str]) -> list[Any]:
         known = {label: cast.people[label] for label in labels if label in cast.people}
@@ -106,33 +123,17 @@ class Engine:
                 )
         return [known[label] for label in labels]
 
-    def _chunk(self, chunk: Chunk, rate: int, parts: list["_Part"], key: Key) -> Chunk:
-        output = np.zeros_like(chunk.audio)
-        for part in parts if len(output) >= _SHORTEST * rate else []:
-            audio = chunk.audio[:, part.channels]
-            if part.floor is None or len(part.voices) == 1:
-                spoken, levels = self._speak(audio, chunk.start, rate, part.voices[0], key)
-                output[:, part.channels] = spoken[:, None] * levels
-                continue
-            for owner, span, shares in pieces(
-                part.floor(replace(chunk, audio=audio), rate), len(audio), rate
-            ):
-                spoken, _ = self._speak(
-                    audio[span], chunk.start + span.start, rate, part.voices[owner], key
-                )
-                levels = np.sqrt(np.square(audio[span] * shares[:, None]).sum(0))
-                output[span, part.channels] += (spoken * shares)[:, None] * (
-                    levels / (levels.max() or 1)
-                )
-        return replace(chunk, audio=output)
-
     def _speak(
-        self, audio: Floats, start: int, rate: int, voice: Any, key: Key
+        self, audio: Floats, start: int, voice: Any, *, rate: int, key: Key, unclear: Unclear
     ) -> tuple[Floats, Floats]:
         """Convert a scene. Return one signal, and the level that each channel had."""
         heard, levels = mix(audio, rate)
         # The method gets a copy, so that it cannot change what the guard compares with.
-        spoken = self.method.convert(heard.copy(), rate, voice, key.rng(f"noise {start}"))
+        copy = heard.copy()
+        # Recordings that share a key must not share their noise, which could then be taken out.
+        given = copy, rate, voice, key.rng(f"noise {start} {zlib.crc32(copy.data)}")
+        attempt = getattr(self.method, "attempt", None)
+        spoken, doubts = attempt(*given) if attempt else (self.method.convert(*given), [])
         if spoken.shape != heard.shape or not np.isfinite(spoken).all():
             raise LeakError("the method's output cannot be checked, so nothing was written")
         lenient = getattr(self.method, "keeps_excitation", False)
@@ -141,18 +142,36 @@ class Engine:
                 f"the original sound came through near {start / rate + time:.1f} s, "
                 "so nothing was written"
             )
-        return spoken, levels
+        return unclear.apply(spoken, doubts, start, rate), levels
 
 
 @dataclass(frozen=True)
 class _Part:
-    """A scene's channels in one track, its voices, and what decides between them."""
+    """A scene's channels, its voices, and what decides between them."""
 
-    channels: Any
+    channels: Channels
     voices: list[Any]
-    floor: Callable[[Chunk, int], Owners] | None
+    floor: Callable[[Chunk, int], Owners] | None = None
 
 
-def _opening(source: Source, channels: Any) -> Floats:
+def _convert(
+    chunk: Chunk, rate: int, parts: list[_Part], speak: Callable[..., tuple[Floats, Floats]]
+) -> Chunk:
+    output = np.zeros_like(chunk.audio)
+    for part in parts if len(output) >= _SHORTEST * rate else []:
+        audio = chunk.audio[:, part.channels]
+        if part.floor is None or len(part.voices) == 1:
+            spoken, levels = speak(audio, chunk.start, part.voices[0])
+            output[:, part.channels] = spoken[:, None] * levels
+            continue
+        owners = part.floor(replace(chunk, audio=audio), rate)
+        for owner, span, shares in pieces(owners, len(audio), rate):
+            spoken, _ = speak(audio[span], chunk.start + span.start, part.voices[owner])
+            levels = np.sqrt(np.square(audio[span] * shares[:, None]).sum(0))
+            output[span, part.channels] += np.outer(spoken * shares, levels / (levels.max() or 1))
+    return replace(chunk, audio=output)
+
+
+def _opening(source: Source, channels: Channels) -> Floats:
     first = next(windows(source.blocks(), _OPENING * source.rate))
     return mix(first[:, channels], source.rate)[0]

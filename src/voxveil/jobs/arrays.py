@@ -1,6 +1,7 @@
 """Anonymize samples in memory."""
 
 import warnings
+from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from voxveil.engine.runner import Engine, Source
 from voxveil.engine.strategy import Casting, Strategy
+from voxveil.engine.unclear import Unclear, check_policy
 from voxveil.errors import UsageError
+from voxveil.jobs.call import parse_keep
 from voxveil.media.arrays import array_blocks, full_scale
-from voxveil.methods import Method, find_method
+from voxveil.methods import Method, find_method, keeping_intonation
 from voxveil.storage import StrPath
 
 
@@ -24,6 +27,8 @@ def anonymize_array(
     strategy: str = "rand",
     key: StrPath | None = None,
     speaker: str | None = None,
+    keep: str | Collection[str] = (),
+    unclear: str = "stop",
     jobs: int | None = None,
 ) -> NDArray[Any]:
     """Return the same words with the same timing in another voice, in the same shape and type.
@@ -37,7 +42,8 @@ def anonymize_array(
     `const` need a `key`.
     """
     audio, chosen = np.asarray(audio), Strategy.named(strategy)
-    mended = set[str]()
+    mended, doubted = set[str](), Unclear(check_policy(unclear))
+    method = keeping_intonation(method) if "intonation" in parse_keep(keep) else method
     blocks = partial(array_blocks, audio, rate, mended)
     blocks()
     if chosen is not Strategy.RAND and key is None:
@@ -53,7 +59,7 @@ def anonymize_array(
         engine.method.prepare()
         source = Source(blocks, int(rate), written.shape[1])
         (track,), _ = engine.convert(
-            [source], casting.cast(None if speaker is None else str(speaker))
+            [source], casting.cast(None if speaker is None else str(speaker)), unclear=doubted
         )
         for block in track:
             scaled = (
@@ -61,6 +67,6 @@ def anonymize_array(
             )
             written[: len(block)] = scaled
             written = written[len(block) :]
-    for message in mended:
+    for message in (*mended, *doubted.warnings()):
         warnings.warn(message, RuntimeWarning, stacklevel=2)
     return output

@@ -13,7 +13,7 @@ from voxveil.jobs import annotating
 from voxveil.jobs.orders import Recipe
 from voxveil.methods import Method
 
-KEEPABLE = ("picture", "lists")
+KEEPABLE = ("picture", "lists", "intonation")
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any
 from voxveil.engine.muting import FILLS
 from voxveil.engine.runner import Engine
 from voxveil.engine.strategy import Casting, Strategy
+from voxveil.engine.unclear import check_policy
 from voxveil.errors import UsageError, needs_extra, usable_paths
 from voxveil.jobs import annotating, manifest
 from voxveil.jobs.call import Call, parse_keep, parse_strategy, private_folder, split_names
@@ -22,7 +23,7 @@ from voxveil.jobs.report import Report
 from voxveil.jobs.review import write_review
 from voxveil.jobs.task import Done, convert, inspect, prepare
 from voxveil.keys import Key
-from voxveil.methods import Method, find_method
+from voxveil.methods import Method, find_method, keeping_intonation
 from voxveil.redact.request import Request
 from voxveil.storage import StrPath, as_paths
 
@@ -44,6 +45,7 @@ def anonymize(
     review: StrPath | None = None,
     fill: str = "silence",
     keep: str | Collection[str] = (),
+    unclear: str = "stop",
     rename: bool = False,
     private: StrPath | None = None,
     force: bool = False,
@@ -68,7 +70,8 @@ def anonymize(
         language: `en` vouches that the speech is English, if `redact` doubts it.
         review: A table to write with what `redact` found, to be corrected and given to `mute`.
         fill: What replaces a muted span: `silence` or `tone`.
-        keep: What to copy unchanged: a video's `picture`, a folder's `lists`.
+        keep: What to pass on: a video's `picture`, a folder's `lists`, or the `intonation`.
+        unclear: What to do with speech that would come out as nonsense: `stop`, `mute` or `speak`.
         rename: Give files, folders and speakers neutral names.
         private: The folder for the manifest and the names. By default `<target>.private`.
         force: Replace outputs that exist. An input is never replaced.
@@ -89,7 +92,9 @@ def anonymize(
     )
     if verifier is not None and not isinstance(kind, int):
         raise UsageError("--verifier finds turns, so it needs a count of --speakers")
-    recipe = Recipe(kind, _find_verifier(verifier), request, fill == "tone", "picture" in kept)
+    method = keeping_intonation(method) if "intonation" in kept else method
+    tone, picture = fill == "tone", "picture" in kept
+    recipe = Recipe(kind, _find_verifier(verifier), request, tone, picture, check_policy(unclear))
     with usable_paths():
         many = source.is_dir()
     if private is not None and not many:
@@ -155,7 +160,7 @@ def _run(call: Call, engine: Engine, progress: Callable[[float], None]) -> Repor
         failed,
         tuple(plan.skipped),
         tuple(outcome.copied),
-        remarks(call, plan, notes, outcome),
+        remarks(call, plan, notes, outcome, getattr(engine.method, "weakness", "")),
         call.private,
     )
 

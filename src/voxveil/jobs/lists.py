@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from voxveil.corpus import kaldi
-from voxveil.errors import DiskFullError, InputError, OutputError, UsageError, VoxveilError
+from voxveil.errors import DiskFullError, OutputError, UsageError, VoxveilError, reading
 from voxveil.jobs.call import Call
 from voxveil.jobs.manifest import NAME, Manifest
 from voxveil.jobs.plan import Plan
@@ -82,7 +82,5 @@ def write_lists(
 
 
 def _read(path: Path) -> bytes:
-    try:
+    with reading(path):
         return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror})") from error

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from voxveil.cache import file_digest
 from voxveil.errors import InputError, UsageError, writing
-from voxveil.storage import PARTS
+from voxveil.storage import PARTS, private_opener, relative_to
 
 NAME = "voxveil-manifest.jsonl"
 STARTED, WRITTEN, FAILED = "started", "written", "failed"
@@ -30,7 +30,7 @@ class Manifest:
 
     def __init__(self, file: IO[bytes], path: Path, root: Path) -> None:
         self._file, self._path, self._root = file, path, root
-        self._prefix = len(str(root / "x")) - 1
+        self.name = relative_to(root)
         self.entries: dict[str, Entry] = {}
         file.seek(0)
         content = file.read()
@@ -58,8 +58,10 @@ class Manifest:
             try:
                 lock = FileLock(private / "lock", timeout=0).acquire()
             except Timeout:
-                raise UsageError(f"{root}: another run is writing to it") from None
-            file = open(path, "a+b", 0, opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
+                raise UsageError(
+                    f"{root}: another run is writing to it; wait until that ends"
+                ) from None
+            file = open(path, "a+b", 0, opener=private_opener)  # noqa: SIM115
         with lock, file:
             manifest = cls(file, path, root)
             manifest._append([{"version": _VERSION, "settings": settings}])
@@ -68,10 +70,6 @@ class Manifest:
                 yield manifest
             finally:
                 manifest._sweep()
-
-    def name(self, target: Path) -> str:
-        """Return an output's path within the folder."""
-        return str(target)[self._prefix :].replace(os.sep, "/")
 
     def ours(self, name: str) -> bool:
         """Tell whether the file is there, and is as we wrote it."""

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from voxveil.errors import UsageError
-from voxveil.methods import find_method, neural
+from voxveil.methods import neural
 from voxveil.pretrained.hub import adopt, fetch, models_folder
 from voxveil.storage import StrPath
 
@@ -15,14 +15,14 @@ def models(folder: StrPath | None = None, *, all: bool = False) -> Path:
     """
     pins = list(neural.PINS)
     if all:
-        from voxveil.pretrained import entities, recognizer, wav2vec2
+        from voxveil.pretrained import entities, wav2vec2
 
-        pins += [recognizer.TOKENS, entities.WEIGHTS, entities.VOCABULARY, wav2vec2.WEIGHTS]
+        pins += [entities.WEIGHTS, entities.VOCABULARY, wav2vec2.WEIGHTS]
     if folder is not None:
         if not Path(folder).is_dir():
             raise UsageError(f"{folder}: no such folder")
         adopt(pins, Path(folder))
     for pin in pins:
         fetch(pin)
-    find_method("neural").prepare()
+    neural.Neural().prepare()
     return models_folder()

@@ -30,6 +30,7 @@ class Recipe:
     redact: Request | None = None
     tone: bool = False
     picture: bool = False
+    unclear: str = "stop"
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Decide what goes where."""
 
-import os
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,11 +8,11 @@ from typing import Literal
 
 from voxveil import keys
 from voxveil.corpus import folder, kaldi
-from voxveil.errors import InputError, UsageError, usable_paths
+from voxveil.errors import InputError, UsageError, reading, usable_paths
 from voxveil.jobs.report import Failed, Skipped
 from voxveil.media.formats import FORMATS
 from voxveil.media.read import probe
-from voxveil.storage import identity, real
+from voxveil.storage import identity, real, relative_to
 
 _LIST = "transcripts and lists are copied only with --keep lists"
 
@@ -114,9 +113,9 @@ def _check_folders(source: Path, target: Path, resumed: bool) -> None:
 
 def _folder(source: Path, target: Path, lists: bool, picture: bool) -> Plan:
     plan = Plan()
-    prefix = len(str(source / "x")) - 1
+    within = relative_to(source)
     for path in folder.walk(source, without=target):
-        relative = str(path)[prefix:].replace(os.sep, "/")
+        relative = within(path)
         try:
             if reason := _reason_to_skip(path, lists):
                 plan.skipped.append(Skipped(path, reason))
@@ -147,11 +146,8 @@ def _reason_to_skip(path: Path, lists: bool) -> str | None:
 def _reason_not_to_copy(path: Path, lists: bool) -> str | None:
     if not lists:
         return _LIST
-    try:
-        with path.open("rb") as file:
-            start = file.read(1024)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror})") from error
+    with reading(path), path.open("rb") as file:
+        start = file.read(1024)
     if keys.MARK in start:
         return "a key is never copied"
     # Only UTF-16 and binary files hold zero bytes. A recording under a list's name would leak.

@@ -7,10 +7,11 @@ from voxveil.jobs.call import Call
 from voxveil.jobs.corpus import Outcome
 from voxveil.jobs.orders import Notes
 from voxveil.jobs.plan import Plan
-from voxveil.methods import weakness
 
 
-def remarks(call: Call, plan: Plan, notes: Notes, outcome: Outcome) -> tuple[str, ...]:
+def remarks(
+    call: Call, plan: Plan, notes: Notes, outcome: Outcome, weakness: str
+) -> tuple[str, ...]:
     """Say what the output still gives away, and what must not be published with it."""
     converted, many = [done.converted for _, done in outcome.done], call.private is not None
     if not converted:
@@ -39,7 +40,7 @@ def remarks(call: Call, plan: Plan, notes: Notes, outcome: Outcome) -> tuple[str
         call.review and f"{call.review} holds the secrets; never publish it.",
         many and f"{call.private} links the outputs to the originals; never publish it.",
         "What is said, and its rhythm, can still identify a speaker.",
-        weakness(call.method),
+        weakness,
     ]
     return tuple(line for line in said if line and isinstance(line, str))
 

@@ -13,13 +13,14 @@ from voxveil.engine.chunks import Chunk
 from voxveil.engine.floor import Turns
 from voxveil.engine.muting import mute
 from voxveil.engine.runner import Engine, Source
+from voxveil.engine.unclear import Unclear
 from voxveil.engine.voices import contrast
-from voxveil.errors import InputError, LanguageError, LeakError, OutputError
+from voxveil.errors import InputError, LanguageError, LeakError, OutputError, UnclearError
 from voxveil.jobs.orders import Order, Recipe
 from voxveil.jobs.plan import Task
 from voxveil.jobs.report import Converted
 from voxveil.media.formats import FORMATS
-from voxveil.media.read import Recording, Track, decode, probe
+from voxveil.media.read import Recording, Track, decode, probe, reported
 from voxveil.media.write import write
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ def convert(
     recording = inspect(order.task, force=force)
     try:
         return _Conversion(order, recipe, engine, recording, progress).run(force)
-    except (LeakError, LanguageError) as error:
+    except (LeakError, LanguageError, UnclearError) as error:
         raise type(error)(f"{order.task.source}: {error}") from error
 
 
@@ -96,8 +97,9 @@ class _Conversion:
         speakers: Turns | Literal["channels"] | None = None
         if recipe.speakers:
             speakers = "channels" if recipe.speakers == "channels" else Turns(turns)
+        unclear = Unclear(recipe.unclear)
         converted, voices = self._engine.convert(
-            list(map(self._source, tracks)), self._order.cast, speakers
+            list(map(self._source, tracks)), self._order.cast, speakers, unclear
         )
         if speakers and any(
             contrast(self._engine.method, a, [b]) < _ALIKE for a, b in combinations(voices, 2)
@@ -123,7 +125,7 @@ class _Conversion:
             task.target,
             seconds,
             max(len(voices), 1),
-            tuple(sorted(self._warnings)),
+            (*sorted(self._warnings), *unclear.warnings()),
             muted=tuple(
                 (round(s.start, 3), round(s.end, 3)) for s in merge([*self._order.mutes, *secrets])
             ),
@@ -204,12 +206,11 @@ class _Conversion:
         return self._counted(track, mute(blocks, self._muted, track.rate, tone=tone))
 
     def _counted(self, track: Track, blocks: Iterable[Floats]) -> Iterator[Floats]:
-        seconds = 0.0
-        for block in blocks:
-            yield block
-            self._seconds[track] = seconds = seconds + len(block) / track.rate
-            share = seconds / max(track.seconds, seconds) if track.seconds else 0
+        def report(seconds: float, share: float) -> None:
+            self._seconds[track] = seconds
             self._progress((self._passed + share) / self._passes)
+
+        return reported(blocks, track, report)
 
 
 def _earlier(span: Span, seconds: float) -> Span:

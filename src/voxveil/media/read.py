@@ -1,6 +1,6 @@
 """Read whatever FFmpeg reads from a local file."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,12 +14,18 @@ from voxveil.errors import InputError
 
 RATES = range(4_000, 384_001)
 MOST_CHANNELS = 64
+MOST_HOURS = 240
 
 _LONGEST_GAP = 3600  # Seconds. Missing time is filled with silence, to keep the timing.
 _SHORTEST_GAP = 0.1
 _SHORTFALL = 0.2  # Seconds by which a whole file may fall short of its declared length.
 _BROADCASTS, _NEW_CLOCK = {"mpeg", "mpegts"}, 10  # Their clocks restart where parts were joined.
-_PLAYLISTS = {"concat", "dash", "hls", "imf"}
+# These would open the files that their input names, or that lie beside it.
+_REFERRING = {"concat", "dash", "hls", "imf", "image2", "mlv", "vobsub", "rtsp", "sdp", "lavfi"}
+_CONFINED = {
+    "protocol_whitelist": "file",
+    "format_whitelist": ",".join(av.formats_available - _REFERRING),
+}
 # Else its packets are so small that Python's work on each outweighs the decoding.
 _WAV = {"max_size": "65536", "max_probe_packets": "1"}
 _PADDING = 2048  # The most samples by which a codec's last frame overshoots the end.
@@ -56,17 +62,21 @@ class Recording:
 
 @contextmanager
 def opened(path: Path) -> Iterator[InputContainer]:
-    """Open a file in a way that cannot reach the network, whatever its name or content."""
+    """Open a file in a way that reaches no URL and no other file, whatever its name or content."""
     try:
         if not path.is_file():
             cause = "is not a regular file" if path.exists() else "no such file"
             raise InputError(f"{path}: {cause}")
-        options = {"protocol_whitelist": "file"} | (_WAV if path.suffix.lower() == ".wav" else {})
+        options = _CONFINED | (_WAV if path.suffix.lower() == ".wav" else {})
         container = av.open(f"file:{path}", container_options=options, metadata_errors="replace")
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from error
     except av.FFmpegError as error:
-        cause = "is damaged, or is not audio" if path.stat().st_size else "is empty"
+        cause = (
+            "is damaged, or is a playlist or otherwise not audio"
+            if path.stat().st_size
+            else "is empty"
+        )
         raise NotAudioError(f"{path}: {cause}") from error
     with container:
         yield container
@@ -75,12 +85,13 @@ def opened(path: Path) -> Iterator[InputContainer]:
 def probe(path: Path) -> Recording:
     """Describe a file without decoding it."""
     with opened(path) as container:
-        if container.format.name in _PLAYLISTS:
-            raise NotAudioError(f"{path}: is a playlist; give the recordings themselves")
         if not container.streams.audio:
             raise NotAudioError(f"{path}: has no audio track")
         still = av.stream.Disposition.attached_pic | av.stream.Disposition.timed_thumbnails
         tracks = tuple(_describe(path, container, stream) for stream in container.streams.audio)
+        if sum(track.channels for track in tracks) > MOST_CHANNELS:
+            raise InputError(f"{path}: its tracks are past the limit of {MOST_CHANNELS} channels")
+        _check_length(path, max(track.seconds for track in tracks))
         videos = [video for video in container.streams.video if not video.disposition & still]
         starts = [float((video.start_time or 0) * (video.time_base or 0)) for video in videos]
         start = min(starts + [track.start for track in tracks])
@@ -129,6 +140,7 @@ def decode(path: Path, track: Track, warnings: set[str]) -> Iterator[Floats]:
                 raise InputError(f"{path}: its clock jumps by more than {_LONGEST_GAP} s")
             if gap > 1:
                 warnings.add("the recording has gaps, which were filled with silence")
+            _check_length(path, done / track.rate)
             missing = round(gap * track.rate) if gap > _SHORTEST_GAP else 0
             for start in range(0, missing, track.rate):
                 yield np.zeros((min(track.rate, missing - start), track.channels), np.float32)
@@ -141,6 +153,22 @@ def decode(path: Path, track: Track, warnings: set[str]) -> Iterator[Floats]:
         raise InputError(f"{path}: holds no samples")
     if exact and declared - done > _SHORTFALL * track.rate:
         warnings.add(_CUT)
+
+
+def reported(
+    blocks: Iterable[Floats], track: Track, report: Callable[[float, float], None]
+) -> Iterator[Floats]:
+    """Pass a track's blocks on. After each, report the seconds so far and their share of all."""
+    seconds = 0.0
+    for block in blocks:
+        yield block
+        seconds += len(block) / track.rate
+        report(seconds, seconds / max(track.seconds, seconds) if track.seconds else 0)
+
+
+def _check_length(path: Path, seconds: float) -> None:
+    if seconds > 3600 * MOST_HOURS:
+        raise InputError(f"{path}: is past the limit of {MOST_HOURS} hours; cut it in parts")
 
 
 def mend(block: Floats, warnings: set[str]) -> Floats:

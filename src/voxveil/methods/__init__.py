@@ -3,30 +3,23 @@
 import inspect
 import re
 from collections.abc import Callable
-from functools import cache
+from pkgutil import resolve_name
 from typing import Any
 
 from voxveil.errors import UsageError
 from voxveil.methods.base import Method
-from voxveil.methods.dsr import Dsr
-from voxveil.methods.mcadams import McAdams
-from voxveil.methods.neural import Neural
-from voxveil.methods.voicemask import VoiceMask
-from voxveil.methods.vtln import Vtln
-from voxveil.methods.xvector import XVector
 
-__all__ = ["METHODS", "Method", "find_method", "weakness"]
+__all__ = ["METHODS", "Method", "find_method", "keeping_intonation"]
 
-METHODS: dict[str, Callable[..., Method[Any]]] = {
-    "neural": cache(Neural),
-    "xvector": XVector,
-    "dsr": Dsr,
-    "vtln": Vtln,
-    "voicemask": VoiceMask,
-    "mcadams": McAdams,
+METHODS: dict[str, str | Callable[..., Method[Any]]] = {
+    "neural": "voxveil.methods.neural:Neural",
+    "xvector": "voxveil.methods.xvector:XVector",
+    "dsr": "voxveil.methods.dsr:Dsr",
+    "vtln": "voxveil.methods.vtln:Vtln",
+    "voicemask": "voxveil.methods.voicemask:VoiceMask",
+    "mcadams": "voxveil.methods.mcadams:McAdams",
 }
-BROKEN = ("xvector", "dsr", "vtln", "voicemask", "mcadams")
-"""The methods in whose output our audit finds the speaker from one utterance."""
+"""Each method's class, or where to import it from. Its keyword arguments are its options."""
 
 
 def find_method(method: str | Method[Any]) -> Method[Any]:
@@ -36,18 +29,19 @@ def find_method(method: str | Method[Any]) -> Method[Any]:
     name, _, rest = method.partition(":")
     if name not in METHODS:
         raise UsageError(f"there is no method {name!r}; choose from {', '.join(METHODS)}")
-    known, options = inspect.signature(METHODS[name]).parameters, {}
+    make = resolve_name(entry) if isinstance(entry := METHODS[name], str) else entry
+    known, options = inspect.signature(make).parameters, {}
     for setting in re.split(r",\s*(?=\w+=)", rest) if rest else ():
         option, equals, options[option] = setting.partition("=")
         if option not in known or not equals:
             takes = ", ".join(f"{option}=..." for option in known) or "no options"
             raise UsageError(f"{name} takes {takes}, not {setting!r}")
-    return METHODS[name](**options)
+    found: Method[Any] = make(**options)
+    return found
 
 
-def weakness(method: str | Method[Any]) -> str:
-    """Say in a line what our audit finds against one of our methods."""
-    name = method.partition(":")[0] if isinstance(method, str) else ""
-    if name in BROKEN:
-        return f"Our audit breaks {name}: use it as a baseline, never to protect someone."
-    return "Our audit can link speakers from several utterances." if name == "neural" else ""
+def keeping_intonation(method: str | Method[Any]) -> str | Method[Any]:
+    """Name the default's variant that keeps it. The baselines always do."""
+    if not isinstance(method, str):
+        raise UsageError("only voxveil's own methods can be asked to keep intonation")
+    return "neural:keep=intonation" if method == "neural" else method

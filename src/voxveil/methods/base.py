@@ -1,10 +1,15 @@
 """What the engine asks of a voice method."""
 
-from typing import Protocol, TypeVar
+from __future__ import annotations
 
-from numpy.random import Generator
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
-from voxveil.dsp import Floats
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+    from voxveil.dsp import Floats
+
+BROKEN = "Our audit breaks this method: use it as a baseline, never to protect someone."
 
 Voice = TypeVar("Voice")
 
@@ -15,6 +20,8 @@ class Method(Protocol[Voice]):
     A method whose voice depends on the source also has `analyse(voice, listen, rate) -> voice`.
     `listen()` returns the recording's first half minute. What it learns is never stored.
     One that knows how its voices differ has `contrast(one, other)`: 1 if clearly, 0 if not at all.
+    One that knows when it fails has `attempt`, which is `convert` but also returns spans of doubt.
+    Its `weakness`, if it has one, is a line for the summary of each job.
     """
 
     def prepare(self) -> None:

@@ -1,6 +1,5 @@
 """The mapper from Whisper's states to a Piper voice's prior. recipes/mapper trains it."""
 
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,7 +26,10 @@ LIMIT = 5.0
 
 CODE = 20
 """The numbers that describe one voice's sound in 10 ms."""
-BLOCKS = {"trunk": 6, "head": 2}
+BLOCKS = {"trunk": 6, "head": 2, "doubt": 2}
+POOLED = 5
+"""Frames for each row of signs."""
+CAUSES = ("noise", "echo", "overlap")
 
 _LEVEL = 0.05
 
@@ -44,38 +46,38 @@ def add_states(graph: "Graph", mel: str) -> str:
 
 
 def build() -> "ModelProto":
-    """Return the graph from `mel` to `codes` and `odds`; see `add_mapper`."""
+    """Return the graph from `mel` to the outputs of `add_mapper`."""
     from voxveil.pretrained.graph import Graph
 
     graph = Graph(whisper.encoder_weights(max(TAPS)) | load_file(WEIGHTS), quantize=True)
     states = add_states(graph, "mel")
     graph.quantize = False
-    codes, odds = add_mapper(graph, states)
-    return graph.model({"mel": 3}, {"codes": codes, "odds": odds})
+    return graph.model({"mel": 3}, add_mapper(graph, states))
 
 
-def add_mapper(graph: "Graph", states: str) -> tuple[str, str]:
-    """Return codes as (10 ms frames, voices, CODE), and the log odds that each 20 ms is speech."""
+def add_mapper(graph: "Graph", states: str) -> dict[str, str]:
+    """Return three tensors by name.
+
+    `codes` are (10 ms frames, voices, CODE), and `odds` the log odds that each 20 ms is speech.
+    A row of `signs` has how far the recording's faults move the codes, the log odds that the speech
+    is not English, and a score for each of `CAUSES`.
+    """
     mean, deviation = graph.weights["standard"]
     x = graph.op("Div", graph.op("Sub", states, mean), deviation)
     x = graph.op("Clip", x, np.float32(-LIMIT), np.float32(LIMIT))
+    pooled = graph.op(
+        "ReduceMean", graph.op("Reshape", x, [1, -1, POOLED, len(mean)]), axes=[2], keepdims=0
+    )
+    signs = graph.op("Squeeze", graph.stack(pooled, "doubt", BLOCKS["doubt"]), [0])
     x = graph.stack(x, "trunk", BLOCKS["trunk"])
     content = graph.op("Tanh", graph.part(x, 1, None, axis=2))
     shape = np.array([-1, len(piper.VOICES), CODE])
     codes = graph.op("Reshape", graph.stack(content, "head", BLOCKS["head"]), shape)
-    return codes, graph.op("Reshape", graph.part(x, 0, 1, axis=2), np.array([-1]))
+    odds = graph.op("Reshape", graph.part(x, 0, 1, axis=2), np.array([-1]))
+    return {"codes": codes, "odds": odds, "signs": signs}
 
 
-def prior(codes: Floats, voice: str, noise: Floats) -> Floats:
-    """Sample a voice's prior from its codes, (frames, CODE), and unit noise, (frames, 192)."""
-    space = _space(voice)
-    scale, centre, basis = space[0], space[1], space[2:]
-    sample: Floats = centre + np.einsum("tk,kc->tc", codes, basis) + scale * noise
-    return sample
-
-
-@cache
-def _space(voice: str) -> Floats:
+def of_voice(voice: str, name: str) -> Floats:
+    """Return the `space` of a voice's prior, its code for `silence`, or an `example` of codes."""
     with safe_open(WEIGHTS, "numpy") as file:
-        space: Floats = file.get_tensor(f"spaces.{voice}")
-    return space
+        return np.asarray(file.get_tensor(f"{name}.{voice}"), np.float32)

@@ -5,6 +5,7 @@ from numpy.random import Generator
 
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import frames, hann, like, overlap_add, resample
+from voxveil.methods.base import BROKEN
 
 _RATE, _HOP = 16_000, 160
 _COEFFICIENTS = (0.5, 0.9)
@@ -13,7 +14,7 @@ _COEFFICIENTS = (0.5, 0.9)
 class McAdams:
     """Moves the formants, and keeps pitch and excitation. A voice is the exponent."""
 
-    keeps_excitation = True
+    keeps_excitation, weakness = True, BROKEN
 
     def prepare(self) -> None:
         """Nothing is needed."""

@@ -7,12 +7,14 @@ from numpy.random import Generator
 
 from voxveil.dsp import Floats, vocoder
 from voxveil.dsp.signal import like, resample
-from voxveil.methods.base import Voice
+from voxveil.methods.base import BROKEN, Voice
 from voxveil.methods.pool import Pool
 
 
 class Vocoded(ABC, Generic[Voice]):
     """Analysis, a change, and synthesis, at 16 kHz. `pool` is a file from `voxveil pool`."""
+
+    weakness = BROKEN
 
     def __init__(self, *, pool: str | None = None) -> None:
         self.pool = Pool.open(pool)

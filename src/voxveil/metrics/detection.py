@@ -40,9 +40,16 @@ def pools(
     """
     scores, labels = checked(scores, labels)
     weights = np.ones(len(scores)) if weights is None else np.asarray(weights, float)
-    values, places = np.unique(scores, return_inverse=True)
-    targets, totals = (np.bincount(places, w).astype(float) for w in (weights * labels, weights))
-    values, targets, totals = (array[totals > 0] for array in (values, targets, totals))
+    if (scores[1:] < scores[:-1]).any():
+        order = scores.argsort()
+        scores, labels, weights = scores[order], labels[order], weights[order]
+    # Neighbours of one kind end in one pool anyway, which leaves far fewer to regress.
+    cuts = np.append(True, scores[1:] != scores[:-1])
+    turns = np.append(True, labels[1:] != labels[:-1])
+    plain = cuts & np.append(cuts[1:], True)
+    firsts = np.flatnonzero(cuts & (turns | ~plain | ~np.append(True, plain[:-1])))
+    targets, totals = (np.add.reduceat(w, firsts) for w in (weights * labels, weights))
+    values, targets, totals = (array[totals > 0] for array in (scores[firsts], targets, totals))
     starts = isotonic_regression(targets / totals, weights=totals).blocks[:-1]
     return (
         values[starts],

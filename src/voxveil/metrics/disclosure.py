@@ -1,7 +1,7 @@
 """How much scores disclose overall. The conventions are those of `detection`."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from voxveil.metrics.detection import Doubles, checked, pools
 
@@ -12,13 +12,28 @@ def calibrate(scores: ArrayLike, labels: ArrayLike, *, finite: bool = False) -> 
     With `finite`, one more trial of each kind is imagined beyond either end (Laplace's rule).
     """
     scores, labels = checked(scores, labels)
-    ranks = np.unique(scores, return_inverse=True)[1]
-    beyond = [-2, -1, len(ranks), len(ranks) + 1] * finite
-    lowest, targets, others = pools([*ranks, *beyond], [*labels, *[True, False] * 2 * finite])
+    lowest, _, _, ratios = _calibrated(scores, labels, finite=finite)
+    return ratios[np.searchsorted(lowest, scores, "right") - 1]
+
+
+def _calibrated(
+    scores: Doubles, labels: NDArray[np.bool_], *, finite: bool = False
+) -> tuple[Doubles, Doubles, Doubles, Doubles]:
+    """Return each pool's lowest score, its shares of the two kinds of trial, and its log ratio."""
+    lowest, targets, others = pools(scores, labels)
+    counts = [targets, others]
+    if finite:
+        places = np.arange(len(lowest), dtype=float)
+        ends = [-2, -1], [len(places), len(places) + 1]
+        firsts, *counts = pools(
+            np.concatenate([ends[0], places.repeat(2), ends[1]]),
+            np.resize([True, False], 2 * len(places) + 4),
+            weights=np.pad(np.column_stack(counts).ravel(), 2, constant_values=1),
+        )
+        counts = [count[firsts.searchsorted(places, "right") - 1] for count in counts]
     with np.errstate(divide="ignore"):
-        ratios = np.log(targets / labels.sum()) - np.log(others / (~labels).sum())
-    calibrated: Doubles = ratios[np.searchsorted(lowest, ranks, "right") - 1]
-    return calibrated
+        ratios = np.log(counts[0] / targets.sum()) - np.log(counts[1] / others.sum())
+    return lowest, targets / targets.sum(), others / others.sum(), ratios
 
 
 def cllr(scores: ArrayLike, labels: ArrayLike) -> float:
@@ -33,7 +48,15 @@ def cllr(scores: ArrayLike, labels: ArrayLike) -> float:
 
 def min_cllr(scores: ArrayLike, labels: ArrayLike) -> float:
     """Return Cllr after the best calibration."""
-    return cllr(calibrate(scores, labels), labels)
+    shares, logs = _sides(*checked(scores, labels))
+    return float(shares @ np.logaddexp(0, -logs) / np.log(4))
+
+
+def _sides(scores: Doubles, labels: NDArray[np.bool_]) -> tuple[Doubles, Doubles]:
+    """For each pool and kind of trial: its share of that kind, and the log ratio in its favour."""
+    _, targets, others, ratios = _calibrated(scores, labels)
+    shares, logs = np.append(targets, others), np.append(ratios, -ratios)
+    return shares[shares > 0], logs[shares > 0].clip(max=100)
 
 
 def linkability(scores: ArrayLike, labels: ArrayLike) -> float:
@@ -55,11 +78,11 @@ def zebra(scores: ArrayLike, labels: ArrayLike) -> tuple[float, float]:
     Nautsch et al., "The privacy ZEBRA", 2020.
     """
     scores, labels = checked(scores, labels)
-    logs = (calibrate(scores, labels) * np.where(labels, 1, -1)).clip(max=100)
+    shares, logs = _sides(scores, labels)
     some = np.abs(logs) > 1e-4
     excess = np.expm1(logs[some])
     terms = np.zeros(len(logs))
     terms[some] = ((excess - 2) * excess + 2 * logs[some]) / (4 * excess**2)
-    expected = (terms[labels].mean() + terms[~labels].mean()) / np.log(2)
-    worst = np.abs(calibrate(scores, labels, finite=True)).max() / np.log(10)
+    expected = shares @ terms / np.log(2)
+    worst = np.abs(_calibrated(scores, labels, finite=True)[3]).max() / np.log(10)
     return float(expected), float(worst) if np.ptp(scores) else 0.0

@@ -2,8 +2,7 @@
 
 import io
 import wave
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,14 +10,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from voxveil.dsp import Floats
-from voxveil.engine.chunks import Chunk, split
+from voxveil.engine.chunks import Chunk, map_chunks
 from voxveil.engine.scenes import separate
-from voxveil.engine.threads import cores, in_order
+from voxveil.engine.threads import cores
 from voxveil.errors import InputError
 from voxveil.jobs.files import anonymize
 from voxveil.media.formats import FORMATS
-from voxveil.media.read import Track, decode, probe
+from voxveil.media.read import Track, decode, probe, reported
 from voxveil.methods import Method
 from voxveil.redact.request import KINDS, Request
 
@@ -91,6 +89,7 @@ def convert(path: Path, advance: Advance, choices: Choices, method: str | Method
         speakers=choices.speakers,
         mute=choices.mute or None,
         fill="tone" if choices.tone else "silence",
+        unclear="mute",
         progress=advance,
     ).converted
     shown = preview(target, lambda share: None)
@@ -107,14 +106,10 @@ def _mono(chunk: Chunk) -> Any:
 def _each(
     work: Callable[[Chunk], Any], path: Path, track: Track, advance: Advance, warnings: set[str]
 ) -> list[Any]:
-    def blocks() -> Iterator[Floats]:
-        seconds = 0.0
-        for block in decode(path, replace(track, rate=_RATE), warnings):
-            seconds += len(block) / _RATE
-            if max(seconds, track.seconds) > LONGEST:
-                raise InputError(f"{path}: is longer than {LONGEST // 3600} hours; cut it in parts")
-            advance(seconds / max(track.seconds, seconds) if track.seconds else 0)
-            yield block
+    def report(seconds: float, share: float) -> None:
+        if max(seconds, track.seconds) > LONGEST:
+            raise InputError(f"{path}: is longer than {LONGEST // 3600} hours; cut it in parts")
+        advance(share)
 
-    with ThreadPoolExecutor(cores()) as pool:
-        return list(in_order(pool, work, split(blocks(), _RATE), cores()))
+    track = replace(track, rate=_RATE)
+    return map_chunks(work, reported(decode(path, track, warnings), track, report), _RATE, cores())

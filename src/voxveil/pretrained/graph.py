@@ -10,11 +10,12 @@ from onnx import helper, numpy_helper
 
 Operand = str | ArrayLike
 """The name of a tensor in the graph, or a constant."""
+Bounds = Sequence[tuple[float, float]]
 
 # Seven bits: on processors without VNNI, products with full 8-bit weights overflow.
 _WEIGHT_RANGE = 63
 _END = 2**62
-_RUNTIME_OPS = {"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention"}
+_RUNTIME_OPS = {"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention", "QLinearConv"}
 
 
 class Graph:
@@ -40,9 +41,20 @@ class Graph:
         bias = np.zeros(weight.shape[1], np.float32) if bias is None else bias.astype(np.float32)
         if not self.quantize:
             return self.op("Add", self.op("MatMul", x, weight), bias)
-        step = np.abs(weight).max(axis=0).clip(min=1e-12) / _WEIGHT_RANGE
-        integers = np.rint(weight / step).astype(np.int8)
-        return self.op("DynamicQuantizeMatMul", x, integers, step, "", bias)
+        integers, step = _integers(weight.T)
+        return self.op("DynamicQuantizeMatMul", x, integers.T, step, "", bias)
+
+    def bounded_conv(
+        self, x: str, weight: NDArray[Any], bias: NDArray[Any], bounds: Bounds, **shape: list[int]
+    ) -> str:
+        """Convolve in 8 bits. `bounds` are the least and the most that come in, and that go out."""
+        inward, outward = (_grid(*pair) for pair in bounds)
+        integers, step = _integers(weight)
+        offsets = np.rint(bias / (step * inward[0])).astype(np.int32)
+        x = self.op("QuantizeLinear", x, *inward)
+        operands = x, *inward, integers, step, np.zeros(len(step), np.int8), *outward, offsets
+        x = self.op("QLinearConv", *operands, channels_last=1, **shape)
+        return self.op("DequantizeLinear", x, *outward)
 
     def linear(self, x: str, layer: str) -> str:
         """Apply the stored linear layer."""
@@ -145,6 +157,17 @@ class Graph:
 def taps_first(weight: NDArray[Any]) -> NDArray[Any]:
     """Turn a convolution's (outputs, inputs, taps) into a matrix for `Graph.windows`."""
     return weight.transpose(0, 2, 1).reshape(len(weight), -1)
+
+
+def _integers(weight: NDArray[Any]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    """Round each output's weights, and return the size of its steps."""
+    step = np.abs(weight).reshape(len(weight), -1).max(1).clip(min=1e-6) / _WEIGHT_RANGE
+    return np.rint(weight.T / step).T.astype(np.int8), step.astype(np.float32)
+
+
+def _grid(low: float, high: float) -> tuple[np.float32, np.uint8]:
+    step = (high - low) / 255
+    return np.float32(step), np.uint8(round(-low / step))
 
 
 def _declare(name: str, shape: Sequence[None] | None) -> onnx.ValueInfoProto:

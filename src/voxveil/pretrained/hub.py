@@ -1,15 +1,15 @@
 """From a pinned name to a checked file on disk. This is the only module that uses the network."""
 
-import hashlib
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 import platformdirs
 
-from voxveil.errors import ModelError
+from voxveil.cache import file_digest
+from voxveil.errors import ModelError, writing
 from voxveil.storage import atomic
 
 
@@ -30,10 +30,8 @@ class Pin:
 
     def matches(self, file: Path) -> bool:
         """Tell whether the file is the pinned one."""
-        if not file.is_file() or file.stat().st_size != self.size:
-            return False
-        with file.open("rb") as content:
-            return hashlib.file_digest(content, "sha256").hexdigest() == self.sha256
+        sized = file.is_file() and file.stat().st_size == self.size
+        return sized and file_digest(file) == self.sha256
 
 
 def models_folder() -> Path:
@@ -45,11 +43,7 @@ def models_folder() -> Path:
 def fetch(pin: Pin) -> Path:
     """Return the pinned file, which is downloaded unless an intact copy is there."""
     if not pin.matches(pin.path):
-        file = _download(pin.repository, pin.name, pin.revision, pin.path)
-        if not pin.matches(file):
-            file.unlink()
-            raise ModelError(f"{pin.repository}/{pin.name}: the download is damaged; try again")
-        file.replace(pin.path)
+        _download(pin.repository, pin.name, pin.revision, pin.matches)
     return pin.path
 
 
@@ -70,7 +64,7 @@ def fetch_named(repository: str, name: str) -> Path:
     """Return a file that has no pin. It is downloaded once, and then never changes."""
     path = _place(repository, name)
     if not path.exists():
-        _download(repository, name, None, path).replace(path)
+        _download(repository, name, None, Path.exists)
     return path
 
 
@@ -78,14 +72,29 @@ def _place(repository: str, name: str) -> Path:
     return models_folder() / repository.replace("/", "--") / PurePosixPath(name).name
 
 
-def _download(repository: str, name: str, revision: str | None, beside: Path) -> Path:
+def _download(
+    repository: str, name: str, revision: str | None, intact: Callable[[Path], bool]
+) -> None:
+    from filelock import FileLock
     from huggingface_hub import hf_hub_download
 
-    staging = beside.with_name("download")
-    try:
-        return Path(hf_hub_download(repository, name, revision=revision, local_dir=staging))
-    except Exception as error:  # The hub's client lets its transports' own exceptions through.
-        raise ModelError(
-            f"{repository}/{name}: the download failed ({type(error).__name__}); "
-            "try again, or give a copy of the file as the manual describes"
-        ) from error
+    path = _place(repository, name)
+    staging = path.with_name("download")
+    with writing(path):
+        staging.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(staging / "lock").acquire()
+    with lock:
+        if intact(path):  # Another run has just fetched it.
+            return
+        try:
+            file = Path(hf_hub_download(repository, name, revision=revision, local_dir=staging))
+        except Exception as error:  # The hub's client lets its transports' own exceptions through.
+            cause = getattr(error, "strerror", None) or type(error).__name__
+            raise ModelError(
+                f"{repository}/{name}: the download failed ({cause}); repeat the command, "
+                "or get the models elsewhere and run: voxveil models FOLDER"
+            ) from error
+        if not intact(file):
+            file.unlink()
+            raise ModelError(f"{repository}/{name}: the download is damaged; repeat the command")
+        file.replace(path)

@@ -1,6 +1,8 @@
 """Piper voices (VITS, Kim et al. 2021): the flow and decoder, which turn a prior into speech."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -35,6 +37,7 @@ VOICES = {
     for name, sha256 in _SHA256.items()
 }
 
+_SHARE = 0.65  # Of the range seen. Rare peaks are cut off, which leaves finer steps for the rest.
 _STRIDES = (8, 8, 4)
 _DILATIONS = ((1, 2), (2, 6), (3, 12))
 
@@ -63,14 +66,69 @@ def _decoder_weights(voice: str) -> dict[str, Floats]:
     }
 
 
-def build(voice: str) -> "ModelProto":
-    """Return the graph from a sampled `prior`, (1, frames, 192), to `HOP` samples a frame."""
+def build(voice: str, example: Floats) -> "ModelProto":
+    """Return the graph from a sampled `prior`, (1, frames, 192), to `HOP` samples a frame.
+
+    It works in 8 bits, on the range of values that the `example` of a prior brings about.
+    """
     from voxveil.pretrained.graph import Graph
 
-    graph, x = Graph(_decoder_weights(voice), quantize=False), "prior"
+    weights = _decoder_weights(voice)
+    _even_out(weights, _ranges(weights, example))
+    graph, ranges = Graph(weights, quantize=True), _ranges(weights, example)
+
+    def bounded(x: str, layer: str, weight: Floats, bias: Floats, **shape: list[int]) -> str:
+        bounds = [(_SHARE * low.min(), _SHARE * high.max()) for low, high in ranges[layer]]
+        return graph.bounded_conv(x, weight, bias, bounds, **shape)
+
+    return graph.model({"prior": 3}, {"audio": _add_voice(graph, bounded)})
+
+
+def _ranges(weights: dict[str, Floats], example: Floats) -> dict[str, list[list[Floats]]]:
+    """For what enters and what leaves each convolution, return each channel's least and most."""
+    from voxveil.pretrained.graph import Graph
+
+    graph, probes, layers = Graph(weights, quantize=False), dict[str, str](), []
+
+    def probed(x: str, layer: str, weight: Floats, bias: Floats, **shape: list[int]) -> str:
+        y = graph.swap(graph.op("Conv", graph.swap(x), weight, bias, **shape))
+        for tensor, end in product((x, y), ("ReduceMin", "ReduceMax")):
+            probes[f"probe_{len(probes)}"] = graph.op(end, tensor, axes=[0, 1], keepdims=0)
+        layers.append(layer)
+        return y
+
+    _add_voice(graph, probed)
+    session = open_session(graph.model({"prior": 3}, probes).SerializeToString())
+    found = iter(session.run(None, {"prior": example[None]}))
+    return {layer: [[next(found), next(found)] for _ in range(2)] for layer in layers}
+
+
+def _even_out(weights: dict[str, Floats], ranges: dict[str, list[list[Floats]]]) -> None:
+    """Give all channels of a stage a like range. The sound stays, and 8 bits then go further."""
+
+    def rescale(layer: str, into: int, out: int, before: Floats, after: Floats) -> None:
+        factors = np.expand_dims(before, (out, 2)) / np.expand_dims(after, (into, 2))
+        weights[f"/dec/{layer}.weight"] = np.asarray(weights[f"/dec/{layer}.weight"] * factors)
+        if f"/dec/{layer}.bias" in weights:
+            weights[f"/dec/{layer}.bias"] = np.asarray(weights[f"/dec/{layer}.bias"] / after)
+
+    sizes = ranges["ups.0"][0][1].clip(min=-ranges["ups.0"][0][0])
+    rescale("conv_pre", 1, 0, np.ones(CHANNELS, np.float32), sizes)
+    for stage in range(len(_STRIDES)):
+        layers = [f"resblocks.{3 * stage + b}/convs.{i}" for b in range(3) for i in range(2)]
+        peaks = np.abs([ranges[layer] for layer in layers]).max(2)
+        before, sizes = sizes, np.sqrt(np.square(peaks).mean((0, 1)))
+        rescale(f"ups.{stage}", 0, 1, before, sizes)
+        for layer in layers:
+            rescale(layer, 1, 0, sizes, sizes)
+    rescale("conv_post", 1, 0, sizes, np.ones(1, np.float32))
+
+
+def _add_voice(graph: "Graph", conv: Callable[..., str]) -> str:
+    x = "prior"
     for index in (6, 4, 2, 0):
         x = _add_coupling(graph, x, f"/flow/flows.{index}")
-    return graph.model({"prior": 3}, {"audio": _add_decoder(graph, x)})
+    return _add_decoder(graph, x, conv)
 
 
 def _add_coupling(graph: "Graph", x: str, layer: str) -> str:
@@ -89,36 +147,38 @@ def _add_coupling(graph: "Graph", x: str, layer: str) -> str:
     return graph.op("Concat", kept, graph.op("Sub", shifted, shift), axis=2)
 
 
-def _add_decoder(graph: "Graph", latent: str) -> str:
-    """HiFi-GAN on an image one pixel high, for which the runtime has much faster kernels."""
+def _add_decoder(graph: "Graph", latent: str, conv: Callable[..., str]) -> str:
+    """HiFi-GAN. Each stage sums its branches, and the next one's weights take their mean."""
 
     def parameters(layer: str) -> list[Floats]:
-        weight, bias = (graph.weights.get(f"/dec/{layer}.{part}") for part in ("weight", "bias"))
-        return [np.expand_dims(np.asarray(weight), 2), *([] if bias is None else [bias])]
+        return [graph.weights[f"/dec/{layer}.{part}"] for part in ("weight", "bias")]
 
-    def conv(x: str, layer: str, dilation: int = 1) -> str:
-        weight, *bias = parameters(layer)
-        pads = [0, dilation * (weight.shape[3] // 2)] * 2
-        return graph.op("Conv", x, weight, *bias, pads=pads, dilations=[1, dilation])
-
-    def rectify(x: str, channels: int, scale: float = 1, slope: float = 0.1) -> str:
-        # Only behind a convolution does the runtime apply this without changing the layout.
-        x = graph.op("Conv", x, np.full((channels, 1, 1, 1), scale, np.float32), group=channels)
+    def rectify(x: str, slope: float = 0.1) -> str:
         return graph.op("LeakyRelu", x, alpha=slope)
 
-    x = conv(graph.op("Unsqueeze", graph.swap(latent), np.array([2])), "conv_pre")
-    channels, mean = 256, 1.0
+    def change(x: str, layer: str, dilation: int) -> str:
+        weight, bias = parameters(layer)
+        pads = [dilation * (weight.shape[2] // 2)] * 2
+        return conv(x, layer, weight, bias, pads=pads, dilations=[dilation])
+
+    x, mean = graph.dense_conv(latent, "/dec/conv_pre"), 1.0
     for stage, stride in enumerate(_STRIDES):
-        shape = {"strides": [1, stride], "pads": [0, stride // 2] * 2}
-        x = graph.op(
-            "ConvTranspose", rectify(x, channels, mean), *parameters(f"ups.{stage}"), **shape
+        # A transposed convolution, as a plain one that gives `stride` frames side by side.
+        weight, bias = parameters(f"ups.{stage}")
+        taps = weight.reshape(len(weight), len(bias), 2, stride)[:, :, ::-1].transpose(3, 1, 0, 2)
+        taps = mean * taps.reshape(-1, len(weight), 2)
+        x = conv(rectify(x), f"ups.{stage}", taps, np.tile(bias, stride), pads=[1, 1])
+        x = graph.part(
+            graph.op("Reshape", x, [1, -1, len(bias)]), stride // 2, -stride // 2, axis=1
         )
-        channels, mean = channels // 2, 1 / len(_DILATIONS)
-        rectified, branches = rectify(x, channels), []
+        rectified, branches, mean = rectify(x), [], 1 / len(_DILATIONS)
         for branch, (first, second) in enumerate(_DILATIONS):
             block = f"resblocks.{3 * stage + branch}/convs"
-            y = graph.op("Add", conv(rectified, f"{block}.0", first), x)
-            branches.append(graph.op("Add", conv(rectify(y, channels), f"{block}.1", second), y))
-        x = graph.op("Sum", *branches)
-    audio = graph.op("Tanh", conv(rectify(x, channels, mean, 0.01), "conv_post"))
-    return graph.op("Reshape", audio, np.array([-1]))
+            y = graph.op("Add", change(rectified, f"{block}.0", first), x)
+            branches.append(graph.op("Add", change(rectify(y), f"{block}.1", second), y))
+        x = reduce(partial(graph.op, "Add"), branches)
+    # The last convolution has one output: apply each tap to all frames, then add them up shifted.
+    (last,) = mean * graph.weights["/dec/conv_post.weight"]
+    parts, size = graph.swap(graph.op("MatMul", rectify(x, 0.01), last)), last.shape[1]
+    audio = graph.op("Conv", parts, np.eye(size, dtype=np.float32)[None], pads=[size // 2] * 2)
+    return graph.op("Reshape", graph.op("Tanh", audio), np.array([-1]))

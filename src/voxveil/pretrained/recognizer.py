@@ -2,7 +2,7 @@
 
 import tempfile
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -18,12 +18,6 @@ from voxveil.errors import UsageError
 from voxveil.pretrained import whisper
 from voxveil.pretrained.hub import fetch, models_folder
 
-TOKENS = replace(
-    whisper.WEIGHTS,
-    name="tokenizer.json",
-    size=2_480_466,
-    sha256="27fc476bfe7f17299480be2273fc0608e4d5a99aba2ab5dec5374b4482d1a566",
-)
 LONGEST = 30 * whisper.RATE
 
 _LAYERS = 12
@@ -57,7 +51,7 @@ class Whisper:
     """Reads speech at 16 kHz, greedily and in 8 bits, for up to `threads` threads at once."""
 
     def __init__(self, threads: int = 1) -> None:
-        self._tokenizer = Tokenizer.from_file(str(fetch(TOKENS)))
+        self._tokenizer = Tokenizer.from_file(str(fetch(whisper.TOKENS)))
         folder = models_folder() / "graphs" / "whisper-recognizer-2"
         if not folder.exists():
             _convert(folder, self._tokenizer)
@@ -80,8 +74,7 @@ class Whisper:
         tokens, whole = result.sequences_ids[0], _merit(result)[0]
         if not tokens or (result.no_speech_prob > 0.6 and (result.scores[0] < -1 or not whole)):
             return Heard([], {})
-        guesses = self._model.detect_language(encoded)[0] if guess_language else []
-        languages = {name[2:-2]: p for name, p in guesses}
+        languages = self._languages(encoded) if guess_language else {}
         frames = max(len(audio) // 160, 16)
         (aligned,) = self._model.align(encoded, prompt[:-1], [tokens], frames)
         places, steps = np.array(aligned.alignments).T
@@ -95,6 +88,13 @@ class Whisper:
             for a, b in pairwise([*firsts, len(tokens)])
         ]
         return Heard([word for word in words if word.text], languages, whole)
+
+    def languages(self, mel: Floats) -> dict[str, float]:
+        """Return each language's probability, from `whisper.log_mel` of speech without padding."""
+        return self._languages(_view(mel))
+
+    def _languages(self, features: Any) -> dict[str, float]:
+        return {name[2:-2]: p for name, p in self._model.detect_language(features)[0]}
 
     def _generate(self, encoded: Any, prompt: list[int], penalty: float) -> Any:
         return self._model.generate(
@@ -120,13 +120,16 @@ def _merit(result: Any) -> tuple[bool, float]:
 def _features(audio: Floats) -> Any:
     if len(audio) > LONGEST:
         raise UsageError("Whisper reads at most 30 s at a time")
-    mel = np.ascontiguousarray(whisper.log_mel(fit(audio, LONGEST)).transpose(0, 2, 1))
-    return ctranslate2.StorageView.from_array(mel)
+    return _view(whisper.log_mel(fit(audio, LONGEST)))
+
+
+def _view(mel: Floats) -> Any:
+    return ctranslate2.StorageView.from_array(np.ascontiguousarray(mel.transpose(0, 2, 1)))
 
 
 def check_language(language: str) -> None:
     """Refuse a language that Whisper does not know."""
-    known = Tokenizer.from_file(str(fetch(TOKENS))).token_to_id(f"<|{language}|>")
+    known = Tokenizer.from_file(str(fetch(whisper.TOKENS))).token_to_id(f"<|{language}|>")
     if known is None or len(language) > 3:
         raise UsageError(f"Whisper has no language {language!r}; give a code such as de or fr")
 

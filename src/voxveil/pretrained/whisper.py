@@ -1,5 +1,6 @@
 """Whisper small (Radford et al. 2022): its input features, and its encoder as an ONNX graph."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,6 +19,12 @@ WEIGHTS = Pin(
     "model.safetensors",
     966_995_080,
     "1d7734884874f1a1513ed9aa760a4f8e97aaa02fd6d93a3a85d27b2ae9ca596b",
+)
+TOKENS = replace(
+    WEIGHTS,
+    name="tokenizer.json",
+    size=2_480_466,
+    sha256="27fc476bfe7f17299480be2273fc0608e4d5a99aba2ab5dec5374b4482d1a566",
 )
 RATE = 16_000
 HEADS = 12

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from unicodedata import normalize
 
 import jellyfish
@@ -118,13 +119,20 @@ def emails(words: Sequence[str]) -> Places:
         yield first, min(end, len(words))
 
 
-def listed(words: Sequence[str], terms: Sequence[str]) -> Places:
-    """Find the terms, also where the recogniser spells them or cuts them up in another way."""
+@lru_cache(1)
+def _forms(terms: tuple[str, ...]) -> tuple[set[str], list[str], set[tuple[str, str]], int]:
+    """Return the terms joined, the long ones, their sounds, and the most parts of one."""
     wanted = {"".join(_parts(term)) for term in terms}
     long = [term for term in wanted if len(term) > 4]
     sounds = {_sound(term) for term in wanted if len(term) > 2 and term.isalpha()}
+    return wanted, long, sounds, max(len(_parts(term)) for term in terms) + 1
+
+
+def listed(words: Sequence[str], terms: Sequence[str]) -> Places:
+    """Find the terms, also where the recogniser spells them or cuts them up in another way."""
+    wanted, long, sounds, most = _forms(tuple(terms))
     parts = [(index, part) for index, word in enumerate(words) for part in _parts(word)]
-    most, longest = max(len(_parts(term)) for term in terms) + 1, max(map(len, wanted)) + 2
+    longest = max(map(len, wanted)) + 2
     for first, (owner, start) in enumerate(parts):
         said, whole, near = "", 0, {}
         for last, part in parts[first : first + longest]:

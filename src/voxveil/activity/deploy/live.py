@@ -8,6 +8,7 @@ import numpy as np
 
 from voxveil.dsp import Floats
 from voxveil.errors import InputError
+from voxveil.media.read import mend
 
 _CONTAINERS = (b"RIFF", b"fLaC", b"OggS", b"ID3\x03", b"ID3\x04", b"FORM", b"\x1aE\xdf\xa3")
 _BACKLOG = 600  # Blocks of a tenth of a second.
@@ -38,7 +39,7 @@ def microphone_blocks(device: str, rate: int, channels: int) -> Iterator[Floats]
 
     def keep(block: Floats, *_: object) -> None:
         if not waiting.full():
-            waiting.put(np.nan_to_num(block, posinf=0, neginf=0))  # A copy: the buffer is reused.
+            waiting.put(mend(block.copy(), set()))  # The buffer is reused.
 
     chosen = int(device) if device.isdecimal() else device or None
     try:

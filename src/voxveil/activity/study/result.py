@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-Interval = tuple[float, float]
+from voxveil.auditing.result import Interval
 
 CLEAR, NOISY, BRIEF = "clear", "noisy", "brief"
 CLOSED_SET = {

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from voxveil.asr.decoder import Decoder
-from voxveil.asr.encoding import Encoding
 from voxveil.asr.model import Model
-from voxveil.asr.states import hear
+from voxveil.asr.states import encoded, hear
 from voxveil.asr.training.fitting import fit
 from voxveil.asr.training.material import Material
 from voxveil.asr.training.settings import PRESETS, Settings
@@ -145,10 +144,8 @@ def train_on(
 def _validate(model: Model, speech: Speech) -> tuple[float, float]:
     decoder, ours, theirs = Decoder([model]), WordErrors(), WordErrors()
     for utterance, clip in zip(speech.utterances, speech.clips, strict=True):
-        heard = hear(clip, model.bottleneck.layer)
-        unsplit = wav2vec2.spell(heard["logits"].argmax(1))
+        unsplit = wav2vec2.spell(hear(clip, model.bottleneck.layer)["logits"].argmax(1))
         said = utterance.text if utterance.text and clip.seconds <= LONGEST else unsplit
-        codes = model.narrow(heard["states"].astype(np.float32))
-        ours += word_errors(said, decoder.decode(Encoding(model.identity, codes)))
+        ours += word_errors(said, decoder.decode(encoded(clip, model)))
         theirs += word_errors(said, unsplit)
     return ours.rate, theirs.rate

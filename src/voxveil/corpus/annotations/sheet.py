@@ -65,6 +65,15 @@ def _time(text: str, unit: str, path: Path) -> float:
     return parse_time(text + unit.strip(":"), path)
 
 
+def _is_title(line: str) -> bool:
+    """A line of one cell can be neither a span nor a header that we failed to understand."""
+    return (
+        not re.search(r"[\t;,]|\d\D+\d", line.strip(" \t;,"))
+        and line.lstrip(' "')[0].isalpha()
+        and not re.search(r"\b(start|end)", line, re.I)
+    )
+
+
 def _bare(path: Path) -> list[Span]:
     # Audacity puts a label's frequencies on a line of their own, after a backslash.
     lines = [
@@ -72,6 +81,8 @@ def _bare(path: Path) -> list[Span]:
         for number, line in enumerate(read_text(path).splitlines(), start=1)
         if line.strip(" \t,;") and not line.startswith("\\")
     ]
+    if len(lines) > 1 and _is_title(lines[0][1]):
+        del lines[0]
     if not lines or not lines[0][1].lstrip(' \t".')[:1].isdigit():
         raise InputError(f"{path}: has no header with start and end, nor times in its first row")
     separator, spans = next((mark for mark in "\t;," if mark in lines[0][1]), " "), []

@@ -1,18 +1,8 @@
-"""The yardstick for speed: the same design with nothing tuned.
-
-wav2vec2 up to layer 9 in stock PyTorch, then a Piper flow and decoder in stock ONNX Runtime.
-It has no mapper, and writes nothing, so it is a little faster than such a converter would be.
-
-    python -m benchmarks.plain KALDI_DIRECTORY
-"""
-
-import sys
-from pathlib import Path
+"""Pretrained models as their own libraries run them."""
 
 import numpy as np
 import onnx
 
-from voxveil.corpus import kaldi
 from voxveil.pretrained import piper, wav2vec2
 from voxveil.pretrained.hub import fetch
 from voxveil.pretrained.runtime import built
@@ -50,20 +40,3 @@ def stock_wav2vec2(**settings):
 
     config, weights = Wav2Vec2Config(**settings), load_file(fetch(wav2vec2.WEIGHTS))
     return Wav2Vec2ForCTC.from_pretrained(None, config=config, state_dict=weights).eval()
-
-
-def main(directory: Path) -> None:
-    import soundfile
-    import torch
-
-    encoder, decode = stock_wav2vec2(num_hidden_layers=9).wav2vec2, stock_decoder("ljspeech")
-    for entry in kaldi.read_table(directory / kaldi.INDEX).values():
-        audio, rate = soundfile.read(kaldi.locate(directory, entry), dtype="float32")
-        with torch.inference_mode():
-            states = encoder(torch.from_numpy(audio)[None]).last_hidden_state.numpy()
-        frames = round(len(audio) / rate * piper.RATE / piper.HOP)
-        decode(np.resize(states, (1, frames, piper.CHANNELS)))
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))

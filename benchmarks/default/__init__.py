@@ -1,0 +1,1 @@
+"""What the default method hides and keeps. docs/results.md has the figures."""

@@ -1,0 +1,64 @@
+"""Clips, converted and judged through the cache."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import campplus
+from recipes.mapper import corpus
+from voxveil.auditing.protectors import MethodProtector, Speech
+from voxveil.cache import cached, digest
+from voxveil.corpus.load import read_corpus
+from voxveil.engine.clips import Clip
+from voxveil.engine.strategy import Strategy
+from voxveil.engine.threads import each
+from voxveil.pretrained.verifier import Verifier
+
+
+@cache
+def verifier() -> Verifier:
+    return Verifier(campplus.exported())
+
+
+def converted(speech: Speech, method: str = "neural") -> Speech:
+    """Draw a voice for each utterance, as an audit does. What is refused is muted."""
+    return MethodProtector(method, Strategy.RAND).protect(speech, Strategy.RAND, "defender")
+
+
+def changed(speech: Speech, name: str, change: Callable) -> Speech:
+    """Apply `change(audio, rng)` to each clip."""
+
+    def one(index: int, clip: Clip) -> Clip:
+        def load():
+            return change(clip.load(), np.random.default_rng(index)).astype(np.float32)
+
+        return replace(clip, digest=digest(name, index, clip.digest), load=load)
+
+    return Speech(speech.utterances, [one(*pair) for pair in enumerate(speech.clips)])
+
+
+def judged(name: str, judge: Callable, speech: Speech) -> list:
+    def one(clip: Clip):
+        result = cached(digest(name, clip.digest), lambda: {"it": np.array(judge(clip.load()))})
+        return result["it"].item()
+
+    return each(one, speech.clips, lambda _: None)
+
+
+def learners(data: Path) -> list:
+    """Return the utterances of those learners of English whom the mapper never heard."""
+    aside = {u.speaker for u in corpus.utterances(data) if u.held_out}
+    return [u for u in read_corpus(data / "accented").utterances if u.speaker in aside]
+
+
+def row(*cells: object) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def header(*cells: str) -> None:
+    print()
+    row(*cells)
+    print("|---" * len(cells) + "|")

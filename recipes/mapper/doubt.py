@@ -1,0 +1,77 @@
+"""Train the network that tells when the mapper's codes cannot be trusted."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from recipes.mapper.features import STEP, Shard, cached
+from recipes.mapper.material import Material
+from recipes.mapper.network import Mapper, doubter
+from recipes.optimize import optimize
+from voxveil.learn.stack import Stack, drop
+from voxveil.methods.mapper import CAUSES, POOLED
+
+_CROPS, _ROWS, _STEPS = 48, 30, 600
+_EVERY = 3  # Of the degraded clips, one in so many is used.
+_UNKNOWN = float("nan")
+
+
+def train_doubter(model: Mapper, material: Material) -> Stack:
+    """A row's damage is how far its codes are from those of the same speech, recorded well."""
+    network = doubter()
+    made = cached(material.work / "doubted", lambda: list(_examples(model, material)))
+    states, labels = (torch.cat(part) for part in zip(*made, strict=True))
+
+    def losses(rng: np.random.Generator) -> list[Tensor]:
+        rows = rng.integers(len(states) - _ROWS, size=(_CROPS, 1)) + np.arange(_ROWS)
+        with torch.autocast("cpu"):
+            signs = network(drop(states[rows], 0.2)).float()
+        damage, foreign, cause = labels[rows].unbind(-1)
+        known, blamed = ~damage.isnan(), ~cause.isnan()
+        return [
+            functional.smooth_l1_loss(signs[known][:, 0], damage[known], beta=0.5),
+            0.3 * functional.binary_cross_entropy_with_logits(signs[..., 1], foreign),
+            0.3 * functional.cross_entropy(signs[blamed][:, 2:], cause[blamed].long()),
+        ]
+
+    optimize(network, losses, _STEPS, material.work / "doubter.pt")
+    return network
+
+
+def _examples(model: Mapper, material: Material) -> Iterator[tuple[Tensor, Tensor]]:
+    clean = material.clean()
+
+    def codes(states: Tensor) -> Tensor:
+        with torch.no_grad(), torch.autocast("cpu"):
+            return model(states[None])[0][0, ::2].float()
+
+    shards = [(material.degraded("degraded-0"), _EVERY, _UNKNOWN), (clean, 2 * _EVERY, _UNKNOWN)]
+    shards += [(material.ruined(cause), 1, number) for number, cause in enumerate(CAUSES)]
+    for shard, every, cause in shards:
+        for index in range(0, len(shard.clips), every):
+            clip, states = shard.clips[index], _states(shard, index)
+            right = codes(_states(clean, clip.sentence))
+            right = right[clip.frames(len(states), 50).clip(0, len(right) - 1)]
+            yield _pooled(states, (codes(states) - right).square().mean((1, 2)).sqrt(), 0, cause)
+    abroad = material.abroad("abroad-0")
+    for index, (start, end) in enumerate(pairwise(abroad.edges)):
+        foreign = material.foreign[index][0] != "en"
+        if index % 2 or not foreign:
+            damage = torch.full([end - start], _UNKNOWN)
+            yield _pooled(_states(abroad, index), damage, foreign, _UNKNOWN)
+
+
+def _states(shard: Shard, index: int) -> Tensor:
+    rows = np.array(shard.states[shard.edges[index] : shard.edges[index + 1]])
+    return torch.from_numpy(rows).bfloat16() * STEP
+
+
+def _pooled(states: Tensor, damage: Tensor, *others: float) -> tuple[Tensor, Tensor]:
+    labels = torch.column_stack([damage, torch.tensor(others).expand(len(damage), -1)])
+    whole = len(states) // POOLED * POOLED
+    states, labels = (rows[:whole].unflatten(0, (-1, POOLED)).mean(1) for rows in (states, labels))
+    return states, labels

@@ -1,0 +1,186 @@
+"""The default method: hear what is said, and let a synthetic voice say it with the same timing."""
+
+import hashlib
+import threading
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from voxveil.corpus.span import Span
+from voxveil.dsp import Floats
+from voxveil.dsp.signal import fit, ramp, resample, rms, runs
+from voxveil.errors import UsageError
+from voxveil.methods import mapper
+from voxveil.methods.neural import intonation, speaker
+from voxveil.methods.neural.doubt import doubts
+from voxveil.methods.neural.manner import Manner
+from voxveil.pretrained import piper, whisper
+from voxveil.pretrained.hub import fetch
+from voxveil.pretrained.runtime import Session, built, open_session
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+PINS = (whisper.WEIGHTS, whisper.TOKENS, *piper.VOICES.values())
+
+_GRAPHS = 2  # Raise this whenever the code that builds the graphs changes.
+_FRAME_RATE = whisper.RATE / mapper.FRAME
+_SHIFTS = (0.9, 1.12)
+_TIMBRE_HERTZ = (150, 400, 1000, 2200, 4500, 9000)
+_TIMBRE_DECIBELS = 4
+# A stretch is spoken if its odds of being speech stay above the first, and above the second for
+# more frames than a click gets.
+_LIKELY, _SURE, _CLICK = -1.0, 2.0, 5
+_MARGIN = 8  # Frames of silence that the voice gets on either side of a stretch.
+# Decibels in and out. Ordinary recordings all come out alike, because a level can link them.
+_LEVELS = ((-200, -45, -32), (-200, -45, -24))
+_PEAK = 0.95
+_opening = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Voice:
+    """A base voice, a factor on its pitch and formants, and gains in decibels on its spectrum.
+
+    `manner` seeds how it speaks in one recording.
+    """
+
+    base: str
+    shift: float
+    timbre: tuple[float, ...]
+    manner: int = 0
+
+
+class Neural:
+    """Whisper's encoder, our mapper and a Piper voice's decoder."""
+
+    def __init__(self, *, keep: str = "") -> None:
+        if keep not in ("", "intonation"):
+            raise UsageError(f"neural can keep intonation, not {keep!r}")
+        self._intonation = bool(keep)
+        self.weakness = "Our audit can link speakers from several utterances."
+        if keep:
+            self.weakness = "Intonation was kept, which makes speakers easier to link."
+
+    def prepare(self) -> None:
+        """Download the models and build the graphs, unless that has been done."""
+        fetch(whisper.TOKENS)
+        for name in ("mapper", *piper.VOICES):
+            _graph(name)
+
+    def draw(self, count: int, rng: Generator) -> list[Voice]:
+        """Draw voices, using each base voice before any comes again."""
+        # Users' keys rely on these draws: keep their order, and keep to `rng.random`.
+        bases = sorted(piper.VOICES, key=lambda _: rng.random())
+        low, high = _SHIFTS
+        return [
+            Voice(
+                bases[index % len(bases)],
+                low * (high / low) ** rng.random(),
+                tuple((_TIMBRE_DECIBELS * (2 * rng.random(len(_TIMBRE_HERTZ)) - 1)).tolist()),
+            )
+            for index in range(count)
+        ]
+
+    def analyse(self, voice: Voice, listen: Callable[[], Floats], rate: int) -> Voice:
+        """Seed the manner by a hash, which nobody can work out without the recording."""
+        seed = hashlib.sha256(repr(voice).encode() + listen().tobytes())
+        return replace(voice, manner=int.from_bytes(seed.digest()))
+
+    def contrast(self, one: Voice, other: Voice) -> float:
+        """Return 1 for two base voices, and less for one base voice the nearer its shifts are."""
+        if one.base != other.base:
+            return 1
+        return float(0.9 * abs(np.log(one.shift / other.shift)) / np.log(_SHIFTS[1] / _SHIFTS[0]))
+
+    def convert(self, audio: Floats, rate: int, voice: Voice, rng: Generator) -> Floats:
+        """Speak the speech in at most 30 s of audio. Everything else becomes silence."""
+        return self.attempt(audio, rate, voice, rng)[0]
+
+    def attempt(
+        self, audio: Floats, rate: int, voice: Voice, rng: Generator
+    ) -> tuple[Floats, list[Span]]:
+        """Convert, and also say where the words cannot be trusted, and why."""
+        output = np.zeros_like(audio)
+        if not audio.any():
+            return output, []
+        heard, step = resample(audio, rate, whisper.RATE), mapper.POOLED * mapper.FRAME
+        mel = mapper.spectrum(fit(heard, (len(heard) // step + 1) * step))
+        with _opening:
+            listener, base = _listener(), _speaker(voice.base)
+        codes, odds, signs = listener.run(None, {"mel": mel})
+        codes, speech = codes[:, list(piper.VOICES).index(voice.base)], _speech(odds)
+        spoken = np.zeros(len(audio), bool)
+        for first, last in runs(_with_margins(speech)):
+            span = slice(round(first / _FRAME_RATE * rate), round(last / _FRAME_RATE * rate))
+            said = self._speak(base, codes[2 * first : 2 * last], voice, rng)
+            said = resample(said, piper.RATE * voice.shift, rate)
+            output[span], spoken[span] = _fade(fit(said, len(output[span])), rate), True
+        if not output.any():
+            return output, []
+        if self._intonation:
+            output = intonation.follow(output, audio * spoken, rate)
+        return output * _gain(output[spoken], audio[spoken]), list(doubts(signs, speech, mel))
+
+    def _speak(self, base: speaker.Speaker, codes: Floats, voice: Voice, rng: Generator) -> Floats:
+        """Speak slower by the shift, so that playing faster restores the timing."""
+        step = 2 * _FRAME_RATE * piper.HOP / (piper.RATE * voice.shift)
+        times = np.arange(0, len(codes), step, dtype=np.float32) + (step - 1) / 2
+        manner = Manner(base.spread, np.random.default_rng(voice.manner))
+        slowed = speaker.at(speaker.sharpen(manner.colour(codes), manner.crispness), times)
+        hertz = np.log(speaker.HERTZ.clip(min=1))
+        gains = 10 ** (np.interp(hertz, np.log(_TIMBRE_HERTZ), voice.timbre) / 20)
+        return base.say(slowed, rng, gains.astype(np.float32), manner.texture(slowed))
+
+
+@cache
+def _checksum() -> str:
+    return f"{zlib.crc32(mapper.WEIGHTS.read_bytes()):08x}"
+
+
+def _graph(name: str) -> Path:
+    def voice() -> "ModelProto":
+        return speaker.build(name, *(mapper.of_voice(name, part) for part in ("space", "example")))
+
+    return built(f"{name}-{_GRAPHS}-{_checksum()}", mapper.build if name == "mapper" else voice)
+
+
+@cache
+def _listener() -> Session:
+    return open_session(_graph("mapper"))
+
+
+@cache
+def _speaker(base: str) -> speaker.Speaker:
+    parts = (mapper.of_voice(base, part) for part in ("space", "silence", "example"))
+    return speaker.Speaker(open_session(_graph(base)), *parts)
+
+
+def _speech(odds: Floats) -> NDArray[np.bool_]:
+    speech = np.zeros(len(odds), bool)
+    for first, last in runs(odds > _LIKELY):
+        speech[first:last] = np.sum(odds[first:last] > _SURE) > _CLICK
+    return speech
+
+
+def _with_margins(speech: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    return np.convolve(np.pad(speech, _MARGIN), np.ones(2 * _MARGIN + 1), "valid") > 0
+
+
+def _fade(speech: Floats, rate: int) -> Floats:
+    rise = ramp(min(rate // 100, len(speech) // 2))
+    speech[: len(rise)] *= rise
+    speech[len(speech) - len(rise) :] *= rise[::-1]
+    return speech
+
+
+def _gain(speech: Floats, source: Floats) -> np.float32:
+    decibels = np.interp(20 * np.log10(rms(source) + 1e-10), *_LEVELS)
+    return np.float32(min(10 ** (decibels / 20) / rms(speech), _PEAK / np.abs(speech).max()))
