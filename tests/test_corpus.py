@@ -54,7 +54,7 @@ def test_a_table_reads_the_same_however_saved(tmp_path_factory, texts, gap, case
         "file,speaker\na.wav,\n",
         "file,speaker\na.wav,x,y\n",
         "file,speaker\na.wav,x\na.wav,y\n",
-        "file;speaker;start;end\na.wav;x;1,5;2\n",
+        "file;speaker;start;end\na.wav;x;1,5,0;2\n",
         "file,speaker,start,end\na.wav,x,2,1\n",
     ],
 )

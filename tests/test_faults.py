@@ -49,7 +49,7 @@ def test_a_signal_leaves_no_partial_file(number, source, target, speech, tmp_pat
         assert all(path.match(".voxveil-*.part") for path in named)
         return
     assert (process.returncode, list(tmp_path.glob("out/*"))) == (128 + number, [])
-    assert said.splitlines()[-1].endswith("repeat the command to go on.")
+    assert said.splitlines()[-1].endswith("repeat the command to do the rest.")
     assert "Traceback" not in said
 
 

@@ -113,3 +113,53 @@ def test_a_damaged_list_gives_a_result_or_a_message(name, edits, tmp_path_factor
         read(path)
     except voxveil.VoxveilError as error:
         assert str(error).startswith(str(path.parent))
+
+
+RTTM = "SPEAKER a 1 5 1 <NA> <NA> B <NA> <NA>"
+FIRST_ROWS = [
+    (annotations.read_mutes, "a.rttm", f"{first}\n{RTTM}")
+    for first in (
+        "SPEAKER a 1 0.1s 0.2s <NA> <NA> A <NA> <NA>",
+        " SPEAKER;a;1;1.;2.;<NA>;<NA>;A;<NA>;<NA>",
+        '"SPEAKER a 1 1 2 <NA> <NA> A <NA> <NA>"',
+        'SPEAKER,a,1,"1,5","2,5",<NA>,<NA>,A,<NA>,<NA>',
+    )
+] + [
+    (lambda path: read_activities(path).examples, "meta.txt", "a.3gp\tx\ts\nb\ty\ts"),
+    (lambda path: read_activities(path).examples, "meta.txt", "a.wav x,z s\nb.wav y s"),
+    (trials.read_trials, "trials", "speaker utterance target\na u1 target\na u2 nontarget"),
+    (trials.read_trials, "trials", "Dev trial list\na, u1, target\na, u2, nontarget"),
+    (trials.read_trials, "trials", '"a"\t"u1"\t"target"\n"a"\t"u2"\t"nontarget"\n'),
+]
+
+
+@pytest.mark.parametrize(("read", "name", "text"), FIRST_ROWS)
+def test_a_row_is_never_taken_for_a_title(read, name, text, tmp_path):
+    (tmp_path / name).write_text(text)
+    assert len(read(tmp_path / name)) == 2
+
+
+@pytest.mark.parametrize(
+    ("read", "name", "text"),
+    [
+        (annotations.read_mutes, "a.txt", "onset duration label\n2 3 x"),
+        (annotations.read_mutes, "a.txt", "Times in ms\n2000\t3000\tx"),
+        (annotations.read_mutes, "a.csv", "minutes;;\n2;3;x"),
+        (annotations.read_mutes, "a.txt", "Name at 90\n2 3"),
+        (trials.read_trials, "t", "a u1\nb u2 target"),
+        (trials.read_trials, "t", "a;u1;\na;u2;target"),
+        (trials.read_trials, "t", "Jo Ann u1 target\na u2 target"),
+        (scored, "s", "Zoë,u1,3,1\nZoë,u2,-2,0"),
+        (scored, "s", "Zoë u1 1,234\nZoë u2 999.5"),
+    ],
+)
+def test_what_may_change_the_meaning_is_not_skipped(read, name, text, tmp_path):
+    (tmp_path / name).write_text(text, "utf-8")
+    with pytest.raises(voxveil.InputError, match=name):
+        read(tmp_path / name)
+
+
+@pytest.mark.parametrize("line", ['u1,"Hello, ""you"""', 'u1;"Hello, ""you"""', 'u1 Hello, "you"'])
+def test_a_transcript_keeps_its_commas_and_quotes(line, tmp_path):
+    (tmp_path / "text").write_text(line)
+    assert kaldi.read_table(tmp_path / "text") == {"u1": 'Hello, "you"'}

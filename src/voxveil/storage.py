@@ -68,11 +68,15 @@ def atomic(path: Path, *, replace: bool = True, mode: int = 0o666) -> Iterator[P
         yield temporary
         with temporary.open("r+b") as written:
             os.fsync(written.fileno())
-        if descriptor is not None:
-            os.link(temporary, named, src_dir_fd=descriptor)
-        if not replace and os.path.lexists(path):
-            raise OutputError(f"{path}: exists already; use --force to replace it")
-        named.replace(path)
+        try:
+            if descriptor is not None:
+                os.link(temporary, named if replace else path, src_dir_fd=descriptor)
+            elif not replace and os.path.lexists(path):
+                raise FileExistsError
+        except FileExistsError:
+            raise OutputError(f"{path}: exists already; use --force to replace it") from None
+        if replace or descriptor is None:
+            named.replace(path)
 
 
 def _nameless(folder: Path, mode: int) -> int | None:

@@ -121,7 +121,7 @@ def test_the_times_in_messages_can_be_typed_back(tenths):
     ("name", "text", "cause"),
     [
         ("a.csv", "start,end\n5,3\n", "backwards"),
-        ("a.csv", "start,end\n5,\n", "needs a"),
+        ("a.csv", "start,end\n5,\n", "needs its"),
         ("a.csv", 'start,end,words\n1,2,"Anna\n3,4,Bob', "quote"),
         ("a.csv", "file,start,end\nb,1,2\n,3,4", "some rows"),
         ("a.csv", "start_ms;end_ms\n1.500;2.500", "thousands"),

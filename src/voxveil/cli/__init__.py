@@ -8,7 +8,13 @@ import typer
 
 from voxveil.cli import activity, anonymize, asr, audit, demo, models, pool, score, ui
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+# Plain help: loading Rich would double its time.
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 for command in (
     anonymize.anonymize,
     ui.ui,

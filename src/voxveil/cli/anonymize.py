@@ -17,10 +17,6 @@ _METHODS = (
     f"One of {', '.join(METHODS)}. In neural our audit can link speakers from several utterances; "
     "the others are baselines that it breaks. Options follow a colon: vtln:classes=16,pool=FILE."
 )
-_people, _secrets, _corpus = (
-    partial(Option, rich_help_panel=panel)
-    for panel in ("Several speakers", "Spoken secrets", "A corpus")
-)
 
 
 def anonymize(
@@ -40,7 +36,7 @@ def anonymize(
     ] = None,
     speakers: Annotated[
         str | None,
-        _people(
+        Option(
             metavar="TURNS|channels|N",
             help="A voice for each person: from RTTM, TextGrid, ELAN or CSV, a folder of those, "
             "the channels, or a count.",
@@ -48,14 +44,14 @@ def anonymize(
     ] = None,
     speaker_table: Annotated[
         Path | None,
-        _people(help="A CSV of who is behind each label. With --key, they keep their voices."),
+        Option(help="A CSV of who is behind each label. With --key, they keep their voices."),
     ] = None,
     verifier: Annotated[
-        str | None, _people(help="A speaker verifier in ONNX, to find a count's turns better.")
+        str | None, Option(help="A speaker verifier in ONNX, to find a count's turns better.")
     ] = None,
     mute: Annotated[
         list[str] | None,
-        _secrets(
+        Option(
             metavar="SPANS",
             help="CSV, Audacity labels, TextGrid, ELAN, SRT, a folder of those, "
             "or times as in 1:23-1:25,2:00-2:04.",
@@ -63,30 +59,30 @@ def anonymize(
     ] = None,
     redact: Annotated[
         list[str] | None,
-        _secrets(
+        Option(
             metavar="KINDS",
             help="Find and mute English names,places,organisations,numbers,emails or all.",
         ),
     ] = None,
     words: Annotated[
-        list[Path] | None, _secrets(help="A file of further words to find and mute.")
+        list[Path] | None, Option(help="A file of further words to find and mute.")
     ] = None,
     language: Annotated[
-        str | None, _secrets(help="en, if English speech is refused as foreign.")
+        str | None, Option(help="en, if English speech is refused as foreign.")
     ] = None,
     review: Annotated[
-        Path | None, _secrets(help="Write the spans to this CSV, to correct for --mute.")
+        Path | None, Option(help="Write the spans to this CSV, to correct for --mute.")
     ] = None,
-    fill: Annotated[str, _secrets(help="What replaces a span: silence or tone.")] = "silence",
+    fill: Annotated[str, Option(help="What replaces a span: silence or tone.")] = "silence",
     rename: Annotated[
-        bool, _corpus("--rename", help="Give files, folders and speakers neutral names.")
+        bool, Option("--rename", help="Give files, folders and speakers neutral names.")
     ] = False,
     private: Annotated[
         Path | None,
-        _corpus(help="The folder for the manifest and the old names.", show_default="OUT.private"),
+        Option(help="The folder for the manifest and the old names.", show_default="OUT.private"),
     ] = None,
     scheduler: Annotated[
-        str | None, _corpus(metavar="ADDRESS", help="Let this Dask scheduler's workers convert.")
+        str | None, Option(metavar="ADDRESS", help="Let this Dask scheduler's workers convert.")
     ] = None,
     keep: Annotated[
         list[str] | None,

@@ -43,7 +43,7 @@ def explained(as_json: bool) -> Iterator[None]:
         say("error: out of memory; close other programs, or use fewer --jobs", aside=True)
         raise typer.Exit(1) from None
     except (KeyboardInterrupt, SystemExit):
-        say("Stopped. What was finished is kept; repeat the command to go on.", aside=True)
+        say("Stopped. Only finished files are kept; repeat the command to do the rest.", aside=True)
         raise
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from voxveil.corpus import folder, table
-from voxveil.corpus.text import named, read_text
+from voxveil.corpus.text import cells, named, read_text
 from voxveil.errors import InputError, UsageError
 
 MOST_ACTIVITIES = 64
@@ -80,15 +80,15 @@ def _table(path: Path) -> Activities:
 
 def _dcase(index: Path) -> Activities:
     rows = []
-    for cells in _lines(index):
-        if len(cells) not in (2, 3) or not all(cells):
-            raise InputError(f"{index}: {cells[0]!r} needs a label and a session, after tabs")
-        rows.append((cells[0], cells[1], cells[2] if len(cells) == 3 else cells[0]))
+    for row in _lines(index):
+        if len(row) not in (2, 3) or not all(row):
+            raise InputError(f"{index}: {row[0]!r} needs a label and a session, after tabs")
+        rows.append((row[0], row[1], row[2] if len(row) == 3 else row[0]))
     examples = _examples(index, index.parent, rows)
     numbers = {name: number for number, (name, _, _) in enumerate(rows)}
 
     def numbered(path: Path) -> list[int]:
-        names = {cells[0] for cells in _lines(path)}
+        names = {row[0] for row in _lines(path)}
         if unknown := names - numbers.keys():
             raise InputError(f"{path}: names {min(unknown)}, which is not in {index.name}")
         return sorted(numbers[name] for name in names)
@@ -104,15 +104,17 @@ def _dcase(index: Path) -> Activities:
 
 
 def _lines(path: Path) -> list[list[str]]:
-    """Return the rows from the first that names a file, which leaves out a title and a header."""
-    rows: list[list[str]] = []
-    for line in read_text(path).splitlines():
-        separator = next((mark for mark in "\t;," if mark in line), None)
-        if line := line.strip(" \t;,"):
-            name, *rest = (cell.strip().strip('"') for cell in line.split(separator))
-            if rows or re.search(r"[/\\]\S+$|\.[a-z]\w{1,3}$", name, re.I):
-                rows.append([_slashes(name), *rest])
-    return rows
+    """Split as the last line is split, and leave out a title and a header."""
+    lines = [line for line in read_text(path).splitlines() if line.strip(" \t;,")]
+    found = re.search(r'\.\w{2,4}"?([;,])', "".join(lines[-1:]))
+    usual = found and "\t" not in lines[-1] and found[1]
+    rows = [cells(line, "\t" if "\t" in line else usual or " ", path) for line in lines]
+    rows = list(filter(None, rows))
+    if len(rows) > 1 and len(rows[0]) == 1 < len(rows[-1]) and "." not in rows[0][0]:
+        del rows[0]
+    if rows and rows[0][0].lower() in table.FILE_NAMES.split():
+        del rows[0]
+    return [[_slashes(name), *rest] for name, *rest in rows]
 
 
 def _slashes(name: str) -> str:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from voxveil.corpus.text import LARGEST_LIST, parse_span, read_text
+from voxveil.corpus.text import LARGEST_LIST, cells, parse_span, read_text
 from voxveil.corpus.trials import read_trials
 from voxveil.corpus.utterance import Corpus, Utterance, parse_sex
 from voxveil.errors import InputError
@@ -31,29 +31,29 @@ _FLAC = re.compile(r"(?:\S*/)?flac(?:\s+-[cds]+)+\s+([^|;&<>`$]+?)\s*\|")
 def read_rows(path: Path, columns: int, *, least: int | None = None) -> list[list[str]]:
     """Split each line that is not empty. The last column takes the rest of the line."""
     rows, lines = [], read_text(path, LARGEST_LIST).split("\n")
-    separator = _separator([line for line in lines if line.strip()], columns)
+    separator = _separator(path, [line for line in lines if line.strip()], columns)
     for number, line in enumerate(lines, start=1):
-        if row := _split(line, separator, columns):
+        if row := _split(path, line, separator, columns):
             if len(row) < (least or columns):
                 raise InputError(f"{path}: line {number} needs {columns} fields between spaces")
             rows.append(row + [""] * (columns - len(row)))
     return rows
 
 
-def _separator(lines: list[str], columns: int) -> str | None:
+def _separator(path: Path, lines: list[str], columns: int) -> str | None:
     """Return a spreadsheet's separator, if one stands before any space in every line."""
     for mark in ";,":
-        split = columns > 1 and all(mark in line.split(maxsplit=1)[0] for line in lines)
-        if split and (mark == ";" or any(len(line.split()) < columns for line in lines)):
-            return mark
+        if all(mark in line.split(maxsplit=1)[0] for line in lines):
+            short = path.name == "text" or any(len(line.split()) < columns for line in lines)
+            return mark if mark == ";" or short else None
     return None
 
 
-def _split(line: str, separator: str | None, columns: int) -> list[str]:
-    if not line.strip(" \t;,"):
-        return []
-    cells = line.strip().rstrip(separator).split(separator, columns - 1)
-    return [cell.strip().strip('"') for cell in cells] if separator else cells
+def _split(path: Path, line: str, separator: str | None, columns: int) -> list[str]:
+    if not separator:
+        return line.strip().split(maxsplit=columns - 1) if line.strip(" \t;,") else []
+    row = cells(line, separator, path)
+    return row if len(row) <= columns else [*row[: columns - 1], separator.join(row[columns - 1 :])]
 
 
 def read_table(path: Path, *, empty: bool = False) -> dict[str, str]:

@@ -103,7 +103,7 @@ def _records(
         if any(cells):
             records.append(dict(zip(columns, cells, strict=False)))
             if not all(map(records[-1].get, needed)):
-                raise InputError(f"{path}: row {number} needs a {' and a '.join(needed)}")
+                raise InputError(f"{path}: row {number} needs its {' and its '.join(needed)}")
     return records
 
 

@@ -1,5 +1,6 @@
 """Text files and the numbers in them."""
 
+import csv
 import io
 import json
 import math
@@ -30,6 +31,18 @@ def read_text(path: Path, largest: int = LARGEST_TABLE) -> str:
     """Return the whole text."""
     with open_text(path, largest) as file:
         return file.read(largest).replace("\ufeff", "")
+
+
+def cells(line: str, separator: str, place: object) -> list[str]:
+    """Split a line as a spreadsheet wrote it, and leave out the empty cells at its end."""
+    try:
+        (row,) = csv.reader([line.strip()], delimiter=separator, skipinitialspace=True)
+    except csv.Error as error:
+        raise InputError(f"{place}: cannot be read ({error})") from error
+    row = [cell.strip() for cell in row]
+    while row and not row[-1]:
+        row.pop()
+    return row
 
 
 def named(folder: Path, name: str) -> Path:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from difflib import get_close_matches
 from itertools import count, islice
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from voxveil.corpus.text import LARGEST_LIST, open_text, parse_number
+from voxveil.corpus.text import LARGEST_LIST, cells, open_text, parse_number
 from voxveil.corpus.utterance import Trial
 from voxveil.errors import InputError
 
@@ -18,7 +19,7 @@ _BLOCK = 100_000  # Characters at a time. Their words stay in the processor's ca
 _TITLE = 20  # The most lines above the first row.
 _END = "\0"
 _LABELS = {"target": True, "nontarget": False}
-_HEADING = re.compile(r"[\w ]*(label|key|truth|type|class|target\?|score|llr)s?\W*", re.I)
+_HEADER = re.compile(r"\W*(speaker|spk|enrol+(ment)?|model)([ _-]?id)?(?![\w-])", re.I)
 _VALUE = re.compile(r"(non)?target|[-+]?([\d.,]+(e.\d*)?|nan|inf\w*)", re.I)
 
 
@@ -40,9 +41,9 @@ def read_scored(scores: Path, trials: Path) -> tuple[NDArray[np.float64], NDArra
 
     def read(path: Path, parse: Callable[..., NDArray[Any]], fault: str) -> list[NDArray[Any]]:
         parts = [(np.zeros(0, np.int64), parse([], path))]
-        for *ids, cells in _columns(path):
+        for *ids, texts in _columns(path):
             left, right = (np.fromiter(map(numbers.__getitem__, own), np.int64) for own in ids)
-            parts.append((left << 32 | right, parse(cells, path)))
+            parts.append((left << 32 | right, parse(texts, path)))
         pairs, values = map(np.concatenate, zip(*parts, strict=True))
         parts.clear()
         order = pairs.argsort()
@@ -60,62 +61,75 @@ def read_scored(scores: Path, trials: Path) -> tuple[NDArray[np.float64], NDArra
     return values[places], labels
 
 
-def _labels(cells: list[str], path: Path) -> NDArray[np.bool_]:
+def _labels(texts: list[str], path: Path) -> NDArray[np.bool_]:
     try:
-        meanings = {cell: _LABELS[cell.lower()] for cell in set(cells)}
+        meanings = {text: _LABELS[text.lower()] for text in set(texts)}
     except KeyError as error:
         raise InputError(f"{path}: {error} is neither target nor nontarget") from None
-    return np.fromiter(map(meanings.__getitem__, cells), bool, len(cells))
+    return np.fromiter(map(meanings.__getitem__, texts), bool, len(texts))
 
 
-def _numbers(cells: list[str], path: Path) -> NDArray[np.float64]:
+def _numbers(texts: list[str], path: Path) -> NDArray[np.float64]:
     try:
-        numbers = np.fromiter(map(float, cells), float, len(cells))
+        numbers = np.fromiter(map(float, texts), float, len(texts))
         if (np.abs(numbers) < 1e300).all():
             return numbers
     except ValueError:
         pass
-    return np.array([parse_number(cell, path) for cell in cells])
+    if "." in (joined := "".join(texts)) and "," in joined:
+        raise InputError(f"{path}: has both decimal points and commas; write all scores in one way")
+    return np.array([parse_number(text, path) for text in texts])
 
 
 def _columns(path: Path) -> Iterator[tuple[list[str], list[str], list[str]]]:
     """Yield the three columns of each block of lines."""
     with open_text(path, LARGEST_LIST) as file:
         lines = list(islice(iter(lambda: file.readline(_BLOCK), ""), _TITLE))
-        done, separator = _layout(lines)
+        done, separator = _layout(lines, path)
         block = "".join(lines[done:])
         while block := (block + file.read(_BLOCK) + file.readline(_BLOCK)).replace("\ufeff", ""):
-            cells = [] if separator else block.replace("\n", f" {_END} ").split()
-            rows = block.count("\n")
-            if len(cells) != 4 * rows or not rows or cells[3::4].count(_END) != rows:
-                cells = list(_untidy(block, separator, path, done))
-            yield cells[::4], cells[1::4], cells[2::4]
+            tidy = not separator and '"' not in block
+            words, rows = (
+                block.replace("\n", f" {_END} ").split() if tidy else [],
+                block.count("\n"),
+            )
+            if len(words) != 4 * rows or not rows or words[3::4].count(_END) != rows:
+                words = list(_untidy(block, separator, path, done))
+            yield words[::4], words[1::4], words[2::4]
             done, block = done + rows, ""
 
 
-def _layout(lines: list[str]) -> tuple[int, str]:
+def _layout(lines: list[str], path: Path) -> tuple[int, str]:
     """Return how many lines are a title or a header, and a spreadsheet's separator if any."""
     for number, line in enumerate(lines):
-        for separator in (";", "", ","):
-            if len(cells := _cells(line, separator)) == 3 and _VALUE.fullmatch(cells[2]):
-                above = (_cells(earlier, separator) for earlier in lines[:number])
-                # What could be a row with a slip in it is not taken for a title.
-                slip = any(len(c) == 3 and not _HEADING.fullmatch(c[2]) for c in above)
+        for separator in (";", ",", ""):
+            row = _row(line, separator, path)
+            if len(row) == 3 and _VALUE.fullmatch(row[2]) and not _HEADER.match(line):
+                ids = {
+                    cell for below in lines[number:] for cell in _row(below, separator, path)[:2]
+                }
+                slip = any(_is_row(_row(above, separator, path), ids) for above in lines[:number])
                 return 0 if slip else number, separator
     return 0, ""
 
 
+def _is_row(row: list[str], ids: set[str]) -> bool:
+    """What could be a row with a slip in it is not taken for a title."""
+    if not row or _HEADER.match(row[0]):
+        return False
+    labelled = any(get_close_matches(cell.lower(), _LABELS, cutoff=0.8) for cell in row[1:])
+    return labelled or not ids.isdisjoint(row[:2]) or (len(row) == 2 and not row[1].isalpha())
+
+
 def _untidy(block: str, separator: str, path: Path, done: int) -> Iterator[str]:
     for number, line in enumerate(block.split("\n"), start=done + 1):
-        if cells := _cells(line, separator):
-            if len(cells) != 3:
-                raise InputError(f"{path}: line {number} needs 3 fields between spaces")
-            yield from (*cells, _END)
+        if row := _row(line, separator, path):
+            if len(row) != 3:
+                raise InputError(f"{path}: line {number} needs 3 fields, and has {len(row)}")
+            yield from (*row, _END)
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    if not (line := line.strip().rstrip(";,")):
-        return []
-    if not separator:
-        return line.split()
-    return [cell.strip(' "') for cell in line.split(separator, 2)]
+def _row(line: str, separator: str, path: Path) -> list[str]:
+    if separator:
+        return cells(line, separator, path)
+    return [word.strip('"') for word in line.strip().rstrip(";,").split()]

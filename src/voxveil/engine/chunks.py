@@ -16,7 +16,7 @@ _Result = TypeVar("_Result")
 
 # All in seconds.
 _SHORTEST, _LONGEST = 7, 14
-_CONTEXT = 0.5
+_CONTEXT = 0.3
 _FADE = 0.02
 _STEP, _STEPS_IN_PAUSE = 0.01, 20
 

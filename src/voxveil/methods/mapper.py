@@ -51,7 +51,6 @@ def build() -> "ModelProto":
 
     graph = Graph(whisper.encoder_weights(max(TAPS)) | load_file(WEIGHTS), quantize=True)
     states = add_states(graph, "mel")
-    graph.quantize = False
     return graph.model({"mel": 3}, add_mapper(graph, states))
 
 
@@ -70,6 +69,7 @@ def add_mapper(graph: "Graph", states: str) -> dict[str, str]:
     )
     signs = graph.op("Squeeze", graph.stack(pooled, "doubt", BLOCKS["doubt"]), [0])
     x = graph.stack(x, "trunk", BLOCKS["trunk"])
+    graph.quantize = False
     content = graph.op("Tanh", graph.part(x, 1, None, axis=2))
     shape = np.array([-1, len(piper.VOICES), CODE])
     codes = graph.op("Reshape", graph.stack(content, "head", BLOCKS["head"]), shape)

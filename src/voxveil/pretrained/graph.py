@@ -1,6 +1,7 @@
 """Write ONNX graphs from NumPy weights, so that neither export nor inference needs PyTorch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -24,12 +25,13 @@ class Graph:
     def __init__(self, weights: Mapping[str, NDArray[Any]], *, quantize: bool) -> None:
         self.weights = weights
         self.quantize = quantize
+        self._numbers = count()
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
 
     def op(self, kind: str, *operands: Operand, **attributes: Any) -> str:
         """Add one operator and return the name of its result."""
-        name = f"{kind}_{len(self._nodes)}"
+        name = f"{kind}_{next(self._numbers)}"
         domain = "com.microsoft" if kind in _RUNTIME_OPS else ""
         inputs = [self._name(operand) for operand in operands]
         self._nodes.append(helper.make_node(kind, inputs, [name], domain=domain, **attributes))
@@ -104,6 +106,22 @@ class Graph:
         places = self.op("Add", self.op("Unsqueeze", starts, [1]), np.arange(size))
         return self.op("Reshape", self.op("Gather", x, places, axis=1), [0, 0, -1])
 
+    def in_tiles(self, x: str, size: int, margin: int, work: Callable[[str], str]) -> str:
+        """Apply `work` to `size` frames at a time, so that its tensors stay in the cache.
+
+        It gets `margin` more on either side, flattened, and leaves out what stems from those.
+        Its results are joined, with those of the padding at the end.
+        """
+        padded = self.op("Pad", x, [0, margin, 0, 0, margin + size - 1, 0])
+        tiles = self.op("Squeeze", self.windows(padded, size + 2 * margin, size), [0])
+        first = len(self._nodes), len(self._constants)
+        result = work(tile := f"tile_{next(self._numbers)}")
+        nodes, constants = self._nodes[first[0] :], self._constants[first[1] :]
+        del self._nodes[first[0] :], self._constants[first[1] :]
+        sides = [_declare(tile, [None])], [_declare(result, None)]
+        body = helper.make_graph(nodes, tile, *sides, constants)
+        return self.op("Reshape", self.op("Scan", tiles, body=body, num_scan_inputs=1), [-1])
+
     def attention(self, x: str, layer: str, heads: int) -> str:
         """Apply the stored self-attention."""
         projections = [self.linear(x, f"{layer}.{part}_proj") for part in "qkv"]
@@ -149,7 +167,7 @@ class Graph:
     def _name(self, operand: Operand) -> str:
         if isinstance(operand, str):
             return operand
-        name = f"constant_{len(self._constants)}"
+        name = f"constant_{next(self._numbers)}"
         self._constants.append(numpy_helper.from_array(np.asarray(operand), name))
         return name
 

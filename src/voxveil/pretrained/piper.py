@@ -38,6 +38,7 @@ VOICES = {
 }
 
 _SHARE = 0.65  # Of the range seen. Rare peaks are cut off, which leaves finer steps for the rest.
+_TILE, _MARGIN = 256, 7  # In frames of the first stage, of which the later ones reach 7.
 _STRIDES = (8, 8, 4)
 _DILATIONS = ((1, 2), (2, 6), (3, 12))
 
@@ -81,7 +82,14 @@ def build(voice: str, example: Floats) -> "ModelProto":
         bounds = [(_SHARE * low.min(), _SHARE * high.max()) for low, high in ranges[layer]]
         return graph.bounded_conv(x, weight, bias, bounds, **shape)
 
-    return graph.model({"prior": 3}, {"audio": _add_voice(graph, bounded)})
+    def tile(flat: str) -> str:
+        x = graph.op("Reshape", flat, [1, _TILE + 2 * _MARGIN, -1])
+        rim = _MARGIN * HOP // _STRIDES[0]
+        return graph.part(_add_end(graph, x, bounded), rim, -rim, axis=0)
+
+    audio = graph.in_tiles(_add_start(graph, bounded), _TILE, _MARGIN, tile)
+    length = graph.op("Mul", graph.op("Shape", "prior", start=1, end=2), HOP)
+    return graph.model({"prior": 3}, {"audio": graph.op("Slice", audio, [0], length)})
 
 
 def _ranges(weights: dict[str, Floats], example: Floats) -> dict[str, list[list[Floats]]]:
@@ -97,7 +105,7 @@ def _ranges(weights: dict[str, Floats], example: Floats) -> dict[str, list[list[
         layers.append(layer)
         return y
 
-    _add_voice(graph, probed)
+    _add_end(graph, _add_start(graph, probed), probed)
     session = open_session(graph.model({"prior": 3}, probes).SerializeToString())
     found = iter(session.run(None, {"prior": example[None]}))
     return {layer: [[next(found), next(found)] for _ in range(2)] for layer in layers}
@@ -124,13 +132,6 @@ def _even_out(weights: dict[str, Floats], ranges: dict[str, list[list[Floats]]])
     rescale("conv_post", 1, 0, sizes, np.ones(1, np.float32))
 
 
-def _add_voice(graph: "Graph", conv: Callable[..., str]) -> str:
-    x = "prior"
-    for index in (6, 4, 2, 0):
-        x = _add_coupling(graph, x, f"/flow/flows.{index}")
-    return _add_decoder(graph, x, conv)
-
-
 def _add_coupling(graph: "Graph", x: str, layer: str) -> str:
     kept, shifted = graph.halves(graph.op("Gather", x, np.arange(CHANNELS)[::-1], axis=2), CHANNELS)
     hidden, skips = graph.dense_conv(kept, f"{layer}/pre"), []
@@ -147,38 +148,46 @@ def _add_coupling(graph: "Graph", x: str, layer: str) -> str:
     return graph.op("Concat", kept, graph.op("Sub", shifted, shift), axis=2)
 
 
-def _add_decoder(graph: "Graph", latent: str, conv: Callable[..., str]) -> str:
-    """HiFi-GAN. Each stage sums its branches, and the next one's weights take their mean."""
+def _add_start(graph: "Graph", conv: Callable[..., str]) -> str:
+    """Add the flow, and the first stage of HiFi-GAN."""
+    x = "prior"
+    for index in (6, 4, 2, 0):
+        x = _add_coupling(graph, x, f"/flow/flows.{index}")
+    return _add_stage(graph, graph.dense_conv(x, "/dec/conv_pre"), 0, conv)
+
+
+def _add_end(graph: "Graph", x: str, conv: Callable[..., str]) -> str:
+    for stage in range(1, len(_STRIDES)):
+        x = _add_stage(graph, x, stage, conv)
+    # The last convolution has one output: apply each tap to all frames, then add them up shifted.
+    (last,) = graph.weights["/dec/conv_post.weight"] / len(_DILATIONS)
+    parts, size = graph.op("MatMul", graph.op("LeakyRelu", x, alpha=0.01), last), last.shape[1]
+    shifts = np.eye(size, dtype=np.float32)[None]
+    audio = graph.op("Conv", graph.swap(parts), shifts, pads=[size // 2] * 2)
+    return graph.op("Reshape", graph.op("Tanh", audio), [-1])
+
+
+def _add_stage(graph: "Graph", x: str, stage: int, conv: Callable[..., str]) -> str:
+    """Return the sum of the stage's branches. The next weights make it their mean."""
 
     def parameters(layer: str) -> list[Floats]:
         return [graph.weights[f"/dec/{layer}.{part}"] for part in ("weight", "bias")]
-
-    def rectify(x: str, slope: float = 0.1) -> str:
-        return graph.op("LeakyRelu", x, alpha=slope)
 
     def change(x: str, layer: str, dilation: int) -> str:
         weight, bias = parameters(layer)
         pads = [dilation * (weight.shape[2] // 2)] * 2
         return conv(x, layer, weight, bias, pads=pads, dilations=[dilation])
 
-    x, mean = graph.dense_conv(latent, "/dec/conv_pre"), 1.0
-    for stage, stride in enumerate(_STRIDES):
-        # A transposed convolution, as a plain one that gives `stride` frames side by side.
-        weight, bias = parameters(f"ups.{stage}")
-        taps = weight.reshape(len(weight), len(bias), 2, stride)[:, :, ::-1].transpose(3, 1, 0, 2)
-        taps = mean * taps.reshape(-1, len(weight), 2)
-        x = conv(rectify(x), f"ups.{stage}", taps, np.tile(bias, stride), pads=[1, 1])
-        x = graph.part(
-            graph.op("Reshape", x, [1, -1, len(bias)]), stride // 2, -stride // 2, axis=1
-        )
-        rectified, branches, mean = rectify(x), [], 1 / len(_DILATIONS)
-        for branch, (first, second) in enumerate(_DILATIONS):
-            block = f"resblocks.{3 * stage + branch}/convs"
-            y = graph.op("Add", change(rectified, f"{block}.0", first), x)
-            branches.append(graph.op("Add", change(rectify(y), f"{block}.1", second), y))
-        x = reduce(partial(graph.op, "Add"), branches)
-    # The last convolution has one output: apply each tap to all frames, then add them up shifted.
-    (last,) = mean * graph.weights["/dec/conv_post.weight"]
-    parts, size = graph.swap(graph.op("MatMul", rectify(x, 0.01), last)), last.shape[1]
-    audio = graph.op("Conv", parts, np.eye(size, dtype=np.float32)[None], pads=[size // 2] * 2)
-    return graph.op("Reshape", graph.op("Tanh", audio), np.array([-1]))
+    rectify, stride = partial(graph.op, "LeakyRelu", alpha=0.1), _STRIDES[stage]
+    # A transposed convolution, as a plain one that gives `stride` frames side by side.
+    weight, bias = parameters(f"ups.{stage}")
+    taps = weight.reshape(len(weight), len(bias), 2, stride)[:, :, ::-1].transpose(3, 1, 0, 2)
+    taps = taps.reshape(-1, len(weight), 2) / (len(_DILATIONS) if stage else 1)
+    x = conv(rectify(x), f"ups.{stage}", taps, np.tile(bias, stride), pads=[1, 1])
+    x = graph.part(graph.op("Reshape", x, [1, -1, len(bias)]), stride // 2, -stride // 2, axis=1)
+    rectified, branches = rectify(x), []
+    for branch, (first, second) in enumerate(_DILATIONS):
+        block = f"resblocks.{3 * stage + branch}/convs"
+        y = graph.op("Add", change(rectified, f"{block}.0", first), x)
+        branches.append(graph.op("Add", change(rectify(y), f"{block}.1", second), y))
+    return reduce(partial(graph.op, "Add"), branches)

@@ -1,13 +1,12 @@
 """Tables with a row for each span: CSV with or without a header, and Audacity's labels."""
 
-import csv
 import re
 from itertools import product
 from pathlib import Path
 
 from voxveil.corpus.span import Span, parse_time
 from voxveil.corpus.table import FILE_NAMES, NoHeaderError, read_rows
-from voxveil.corpus.text import read_text
+from voxveil.corpus.text import cells, read_text
 from voxveil.errors import InputError
 
 _TIMES = {
@@ -20,6 +19,8 @@ _UNITS = {
     "ms": ("_ms", "_msec", "_milliseconds"),
     ":": ("_hh_mm_ss", "_mm_ss"),
 }
+_TELLING = set(" ".join(_TIMES.values()).split()) - {"from", "to", "in", "out"}
+_TELLING |= {"ms", "msec", "milliseconds", "min", "mins", "minutes", "hours", "samples", "frames"}
 _SYNONYMS = {
     column + unit: " ".join(
         name + time + ending
@@ -65,13 +66,11 @@ def _time(text: str, unit: str, path: Path) -> float:
     return parse_time(text + unit.strip(":"), path)
 
 
-def _is_title(line: str) -> bool:
-    """A line of one cell can be neither a span nor a header that we failed to understand."""
-    return (
-        not re.search(r"[\t;,]|\d\D+\d", line.strip(" \t;,"))
-        and line.lstrip(' "')[0].isalpha()
-        and not re.search(r"\b(start|end)", line, re.I)
-    )
+def _is_title(line: str, below: str) -> bool:
+    """Above rows of several cells, one cell is a title, unless it may say what they mean."""
+    alone = not re.search(r"[\t;,]|\d\D+\d", line.strip(" \t;,")) and re.search(r"[\t;,]", below)
+    words = set(re.findall("[a-z]+", line.lower()))
+    return bool(alone) and line.lstrip(' "')[:1].isalpha() and not words & _TELLING
 
 
 def _bare(path: Path) -> list[Span]:
@@ -81,22 +80,18 @@ def _bare(path: Path) -> list[Span]:
         for number, line in enumerate(read_text(path).splitlines(), start=1)
         if line.strip(" \t,;") and not line.startswith("\\")
     ]
-    if len(lines) > 1 and _is_title(lines[0][1]):
+    if len(lines) > 1 and _is_title(lines[0][1], lines[1][1]):
         del lines[0]
     if not lines or not lines[0][1].lstrip(' \t".')[:1].isdigit():
         raise InputError(f"{path}: has no header with start and end, nor times in its first row")
     separator, spans = next((mark for mark in "\t;," if mark in lines[0][1]), " "), []
     for number, line in lines:
         place = f"{path}: line {number}"
-        try:
-            cells = next(csv.reader([line.strip()], delimiter=separator, skipinitialspace=True))
-        except csv.Error as error:
-            raise InputError(f"{place} cannot be read ({error})") from error
-        cells = [cell.strip() for cell in cells]
-        if len(cells) < 2 or (separator in ", " and any(cell[:1].isdigit() for cell in cells[3:])):
+        row = cells(line, separator, place)
+        if len(row) < 2 or (separator in ", " and any(cell[:1].isdigit() for cell in row[3:])):
             raise InputError(f"{place} needs a start, an end and at most a label; add a header")
-        start, end = (parse_time(cell, place) for cell in cells[:2])
-        spans.append(Span(start, end, " ".join(cells[2:]).strip()))
+        start, end = (parse_time(cell, place) for cell in row[:2])
+        spans.append(Span(start, end, " ".join(row[2:]).strip()))
     numbered = [span.start - spans[0].start for span in spans] == list(range(len(spans)))
     thirds = [re.match(r"\d[\d.,:]*(?!\S)", span.label) for span in spans]
     if (

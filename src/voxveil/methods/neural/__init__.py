@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 PINS = (whisper.WEIGHTS, whisper.TOKENS, *piper.VOICES.values())
 
-_GRAPHS = 2  # Raise this whenever the code that builds the graphs changes.
+_GRAPHS = 3  # Raise this whenever the code that builds the graphs changes.
 _FRAME_RATE = whisper.RATE / mapper.FRAME
 _SHIFTS = (0.9, 1.12)
 _TIMBRE_HERTZ = (150, 400, 1000, 2200, 4500, 9000)
