@@ -3,18 +3,24 @@
 python -m benchmarks.default ../shared/data [PART ...]
 """
 
+import subprocess
 import sys
 from pathlib import Path
 
 from benchmarks.default import privacy, sound, words
-from benchmarks.speed.__main__ import main as speed
+
+
+def speed(data: Path) -> None:
+    """In a process of its own, because a child's peak memory starts at its parent's."""
+    subprocess.run([sys.executable, "-m", "benchmarks.speed", data, "anonymize"], check=True)
+
 
 PARTS = {
     "words": words.main,
     "sound": sound.main,
     "privacy": privacy.main,
     "intonation": privacy.intonation,
-    "speed": lambda data: speed(data, ["anonymize"]),
+    "speed": speed,
 }
 
 if __name__ == "__main__":

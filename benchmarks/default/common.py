@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks import campplus
 from recipes.mapper import corpus
 from voxveil.auditing.protectors import MethodProtector, Speech
-from voxveil.cache import cached, digest
+from voxveil.cache import cached, code_digest, digest, file_digest
 from voxveil.corpus.load import read_corpus
 from voxveil.engine.clips import Clip
 from voxveil.engine.strategy import Strategy
@@ -23,8 +23,12 @@ def verifier() -> Verifier:
     return Verifier(campplus.exported())
 
 
+def _code() -> str:
+    return file_digest(Path(__file__).with_name("words.py"))
+
+
 def converted(speech: Speech, method: str = "neural") -> Speech:
-    """Draw a voice for each utterance, as an audit does. What is refused is muted."""
+    """Draw a voice for each utterance, as an audit does. Nothing is refused."""
     return MethodProtector(method, Strategy.RAND).protect(speech, Strategy.RAND, "defender")
 
 
@@ -35,14 +39,17 @@ def changed(speech: Speech, name: str, change: Callable) -> Speech:
         def load():
             return change(clip.load(), np.random.default_rng(index)).astype(np.float32)
 
-        return replace(clip, digest=digest(name, index, clip.digest), load=load)
+        return replace(clip, digest=digest(name, _code(), index, clip.digest), load=load)
 
     return Speech(speech.utterances, [one(*pair) for pair in enumerate(speech.clips)])
 
 
 def judged(name: str, judge: Callable, speech: Speech) -> list:
     def one(clip: Clip):
-        result = cached(digest(name, clip.digest), lambda: {"it": np.array(judge(clip.load()))})
+        result = cached(
+            digest(name, code_digest("pretrained", "dsp"), clip.digest),
+            lambda: {"it": np.array(judge(clip.load()))},
+        )
         return result["it"].item()
 
     return each(one, speech.clips, lambda _: None)

@@ -37,7 +37,7 @@ def meeting(people: list[list]) -> list[tuple[int, float]]:
     turns = Turns([Span(seconds * i, seconds * (i + 1), str(o)) for i, o in enumerate(owners)])
     with Engine(Neural(), None) as engine:
         source = Source(lambda: [audio[:, None]], RATE, 1)
-        (blocks,), _ = engine.convert([source], Cast(Key()), turns, Unclear("mute"))
+        (blocks,), _ = engine.convert([source], Cast(Key()), turns, Unclear("speak"))
         sides = audio, np.concatenate(list(blocks))[:, 0]
     results, cut = [], 2 * _PEOPLE
     for side in sides:

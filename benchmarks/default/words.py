@@ -17,8 +17,9 @@ from voxveil.corpus.activities import read_activities
 from voxveil.corpus.load import read_corpus
 from voxveil.corpus.utterance import Utterance
 from voxveil.dsp.signal import fit, resample, rms
-from voxveil.engine.clips import RATE
+from voxveil.engine.clips import LONGEST, RATE
 from voxveil.engine.threads import cores
+from voxveil.media.read import probe
 from voxveil.metrics.intervals import bootstrap
 from voxveil.metrics.words import word_errors
 from voxveil.pretrained.recognizer import Whisper
@@ -100,16 +101,15 @@ def main(data: Path) -> None:
         "Learners' accents": Speech.open(in_turn(learners(data))[:66]),
     }
     header("Word errors", "Words", "Original", "Anonymized", "Difference", "Ratio", "Refused")
-    speakers = [u.speaker for u in tests]
-    report("Clean English, by wav2vec2", counts("wav2vec2", Wav2Vec2().transcribe, clean), speakers)
-    for title, speech in sets.items():
-        found = counts("whisper", whisper.transcribe, speech)
-        report(title, found, [u.speaker for u in speech.utterances])
+    for name, judge in (("Whisper", whisper), ("wav2vec2", Wav2Vec2())):
+        for title, speech in sets.items():
+            found = counts(name, judge.transcribe, speech)
+            report(f"{title}, by {name}", found, [u.speaker for u in speech.utterances])
     pooled, names = [], []
     for language in ("de", "es", "fr"):
         speech = Speech.open(_sentences(data / "languages" / language))
         judge = partial(whisper.transcribe, language=language)
-        pooled.append(counts("whisper", judge, speech, language))
+        pooled.append(counts("Whisper", judge, speech, language))
         names += (own := [u.name for u in speech.utterances])
         report(language, pooled[-1], own)
     report("All three", np.hstack(pooled), names)
@@ -119,5 +119,5 @@ def _sentences(folder: Path) -> list[Utterance]:
     return [
         Utterance(path.stem, path, path.stem, text=path.with_suffix(".txt").read_text())
         for path in sorted(folder.iterdir())
-        if path.suffix != ".txt"
+        if path.suffix != ".txt" and probe(path).tracks[0].seconds <= LONGEST
     ]

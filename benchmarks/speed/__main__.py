@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 
@@ -35,7 +35,13 @@ def jobs(made: Callable, new: Callable) -> dict[str, tuple[str, Sequence[int], C
     model = {"model": Path(__file__).parents[2] / "tests/stored/activity-1.model"}
 
     def anonymize(source: Path, target: Path, **options: str) -> Job:
-        return Job("anonymize", [source, target], "chimera", [source, new(".wav")], options)
+        return Job(
+            "anonymize",
+            [source, target],
+            "chimera",
+            [source, new(".wav")],
+            options | {"unclear": "speak"},
+        )
 
     def slow(command: str, source: Path, plain: str, theirs: list, **options: object) -> Job:
         return Job(command, [source], plain, theirs, options, warm=False)
@@ -71,7 +77,7 @@ def jobs(made: Callable, new: Callable) -> dict[str, tuple[str, Sequence[int], C
         "help": ("", [0], lambda _: Job("--help", [], "usage", [], warm=False)),
         "anonymize": ("s", (10, 600), on("speech", lambda p: anonymize(p, new(".wav")))),
         "anonymize folder": ("files", (12, 130), on("speakers", lambda p: anonymize(p, new()))),
-        "anonymize mcadams": (
+        "mcadams": (
             "s",
             (10, 600),
             on("speech", lambda p: anonymize(p, new(".wav"), method="mcadams")),
@@ -136,22 +142,26 @@ def _command(job: Job) -> tuple[float, float]:
     return measure("voxveil", *job.command.split(), *job.ours, *flags)[:2]
 
 
-def _row(make: Callable, small: int, size: int, plain: Callable) -> list[str]:
-    """A warm call follows one on the small input, in the same process."""
+def _row(make: Callable, small: int, size: int) -> list[str]:
+    """Quick jobs get the best of two runs. A warm call follows one on the small input."""
     job = make(size)
-    repeats = 3 if size == small and (job.warm or not size) else 1
-    seconds, memory = min(_command(make(size)) for _ in range(repeats))
-    slower, larger, warm = plain(job, make(small) if job.warm and size == small else None)
+    runs = range(2 if size == small and (job.warm or not size) else 1)
+    threads = 1 if job.plain == "chimera" else None
+    plain = partial(call, f"benchmarks.speed.plain:{job.plain}", threads=threads)
+    seconds, memory = min(_command(make(size)) for _ in runs)
+    slower, larger, _ = min(plain((job.theirs, {})) for _ in runs)
     cells = [f"{seconds:.2f}", f"{slower / seconds:.1f}", f"{memory:.2f}", f"{larger:.2f}"]
     if not job.warm:
         return [*cells, "", ""]
-    calls = ((one.ours, one.options) for one in (make(small), make(size)))
-    quick = call(f"voxveil:{job.command.replace(' ', '.')}", *calls)[2]
-    return [*cells, f"{quick:.3f}", f"{warm / quick:.1f}"]
+    both = make(small), make(size)
+    quick = call(f"voxveil:{job.command.replace(' ', '.')}", *((j.ours, j.options) for j in both))[
+        2
+    ]
+    return [*cells, f"{quick:.3f}", f"{plain(*((j.theirs, {}) for j in both))[2] / quick:.1f}"]
 
 
 def main(data: Path, names: Sequence[str]) -> None:
-    root, numbers, known = Path(tempfile.mkdtemp()), count(), {}
+    root, numbers = Path(tempfile.mkdtemp()), count()
 
     def new(ending: str = "") -> Path:
         return root / f"{next(numbers)}{ending}"
@@ -161,21 +171,6 @@ def main(data: Path, names: Sequence[str]) -> None:
         path = new(".wav" * (kind == "speech"))
         call(f"benchmarks.speed.inputs:{kind}", ([data, path, size], {}))
         return path
-
-    def plain(job: Job, first: Job | None) -> tuple[float, float, float]:
-        """The peer runs on one thread. Large calls are timed once, after their imports."""
-        place, threads = (
-            f"benchmarks.speed.plain:{job.plain}",
-            1 if job.plain == "chimera" else None,
-        )
-        name = job.plain, str(job.theirs[:1]), len(job.theirs)
-        if name not in known:
-            known[name] = call(place, (job.theirs, {}), threads=threads)
-        if first:
-            return *known[name][:2], call(
-                place, (first.theirs, {}), (job.theirs, {}), threads=threads
-            )[2]
-        return known[name]
 
     measure("voxveil", "models", "--all")
     print(
@@ -189,7 +184,7 @@ def main(data: Path, names: Sequence[str]) -> None:
                 cells = [
                     name,
                     f"{size:,} {unit}" if size else "",
-                    *_row(make, sizes[0], size, plain),
+                    *_row(make, sizes[0], size),
                 ]
                 print(f"| {' | '.join(cells)} |", flush=True)
     finally:

@@ -1,4 +1,4 @@
-"""Attack every method under every strategy in every scenario, and plot the scores.
+"""Attack every baseline under every strategy in every scenario, and plot the scores.
 
 python -m benchmarks.talk EVAL --train CORPUS [--train CORPUS] [--method M] [--out DIR]
 """
@@ -11,6 +11,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks import campplus
+from benchmarks.talk import BASELINES
 from voxveil.auditing.attackers import CENTRED, COSINE, FUSION
 from voxveil.auditing.bench import Bench
 from voxveil.auditing.evidence import Table
@@ -20,7 +21,6 @@ from voxveil.auditing.run import gather
 from voxveil.auditing.tasks import Tasks
 from voxveil.engine.strategy import Strategy
 from voxveil.engine.threads import cores
-from voxveil.methods import METHODS
 from voxveil.pretrained.verifier import Verifier
 
 SCENARIOS = {"ignorant": COSINE, "lazy": CENTRED, "retrained": FUSION, "informed": FUSION}
@@ -40,7 +40,7 @@ def main() -> None:
     tasks = Tasks(replace(bench, quick=False), "en")
     releases = {("original", ""): material.unprotected()} | {
         (method, strategy): MethodProtector(method, strategy).release(material)
-        for method in arguments.method or reversed(METHODS)
+        for method in arguments.method or BASELINES
         for strategy in Strategy
     }
     print(f"| Method | Strategy | {' | '.join(SCENARIOS)} | WER |\n{'|---' * 7}|")

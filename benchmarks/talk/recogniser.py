@@ -17,12 +17,13 @@ from torch.nn import functional
 from transformers import WhisperModel
 
 import voxveil
+from benchmarks.talk import BASELINES
 from voxveil.auditing.design import in_turn, make_design
 from voxveil.corpus.load import read_corpus
 from voxveil.corpus.utterance import Utterance
 from voxveil.engine.clips import RATE, open_clips
 from voxveil.learn.stack import Stack
-from voxveil.methods import METHODS, mapper
+from voxveil.methods import mapper
 from voxveil.metrics.intervals import bootstrap
 from voxveil.metrics.words import word_errors
 
@@ -85,7 +86,7 @@ def main(train: Path, corpus: Path) -> None:
     print(
         f"{sum(clip.seconds for clip in open_clips(training)) / 60:.0f} minutes of training speech"
     )
-    tasks = (delayed(trial)(method, training, tests) for method in [*METHODS, None])
+    tasks = (delayed(trial)(method, training, tests) for method in [*BASELINES, None])
     for row in Parallel(-1, return_as="generator")(tasks):
         print(row, flush=True)
 

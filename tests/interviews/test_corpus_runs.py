@@ -19,6 +19,7 @@ import voxveil
 from tests.helpers import Hum, babble, hum_in, save
 from tests.test_jobs import content, files
 from voxveil.corpus.load import read_corpus
+from voxveil.corpus.span import Span
 from voxveil.engine.strategy import Cast
 from voxveil.jobs import cluster
 from voxveil.jobs.orders import Order, Recipe
@@ -295,3 +296,22 @@ def test_a_worker_stops_when_its_run_has_ended(corpus, tmp_path):
     outcome = cluster._work(cluster._Parcel(order, Recipe(), Ending(), version("voxveil"), sign))
     assert "ended" in outcome.error
     assert not order.task.target.exists()
+
+
+class Unsure(Hum):
+    def attempt(self, audio, rate, voice, rng):
+        doubts = [Span(1, 2, "it is too long")] * (len(audio) > 2 * rate)
+        return self.convert(audio, rate, voice, rng), doubts
+
+
+def test_a_policy_for_unclear_speech_touches_only_files_that_have_some(corpus, tmp_path):
+    save(corpus / "long.wav", babble(3))
+    (failure,) = run(corpus, tmp_path / "out", method=Unsure()).failed
+    assert "long.wav: from 0:01.0 to 0:02.0 it is too long" in failure.error
+    report = run(corpus, tmp_path / "out", method=Unsure(), unclear="speak")
+    assert (
+        sorted((done.resumed, done.unclear) for done in report.converted)
+        == [(False, "speak")] + [(True, "")] * 3
+    )
+    (failure,) = run(corpus, tmp_path / "out", method=Unsure()).failed
+    assert "long.wav: exists already, from other settings" in failure.error

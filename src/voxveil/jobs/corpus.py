@@ -62,7 +62,7 @@ def convert_corpus(
         if names:  # The order in which files are made would tell that of their old names.
             orders.sort(key=lambda order: str(order.task.target))
         work = resuming.sort_orders(
-            orders, manifest, digest(settings), keyed=keyed, force=call.force
+            orders, manifest, digest(settings), call.recipe.unclear, keyed=keyed, force=call.force
         )
         if plan.index and work.blocked:
             raise UsageError(work.blocked[0].error)
@@ -132,7 +132,8 @@ def _settings(call: Call, engine: Engine) -> dict[str, Any]:
         "strategy": call.strategy.value,
         "rename": call.rename,
         "mute": bool(call.mute),
-        **asdict(call.recipe),
+        # A policy for unclear speech changes only the files that have some.
+        **{name: value for name, value in asdict(call.recipe).items() if name != "unclear"},
     }
 
 

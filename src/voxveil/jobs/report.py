@@ -9,7 +9,8 @@ class Converted:
     """A recording that was written: by an earlier run if `resumed`.
 
     `muted` are spans in seconds, and `turns` those that were found for a count of speakers. The
-    spans are `unreviewed` if a model chose any of them.
+    spans are `unreviewed` if a model chose any of them. `unclear` is the policy for unclear speech,
+    if there was any.
     """
 
     source: Path
@@ -21,6 +22,7 @@ class Converted:
     turns: tuple[tuple[float, float, str], ...] = ()
     unreviewed: bool = False
     resumed: bool = False
+    unclear: str = ""
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,13 @@ class Sorted:
 
 
 def sort_orders(
-    orders: Sequence[Order], manifest: Manifest, settings: str, *, keyed: bool, force: bool
+    orders: Sequence[Order],
+    manifest: Manifest,
+    settings: str,
+    unclear: str,
+    *,
+    keyed: bool,
+    force: bool,
 ) -> Sorted:
     """An output stays only if the input, the settings and any `keyed` voices are the same."""
     result = Sorted()
@@ -53,6 +59,7 @@ def sort_orders(
         ours, entry = exists and manifest.ours(name), manifest.entries.get(name, {})
         result.earlier += others
         same = ours and entry.get("fingerprint") == fingerprint
+        same = same and entry.get("result", {}).get("unclear", "") in ("", unclear)
         if not force and (others or (exists and not same)):
             cause = ", from other settings or another input" if ours or others else ""
             place = f"{task.source}: its output {others[0]}" if others else f"{task.target}:"

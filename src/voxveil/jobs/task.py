@@ -133,6 +133,7 @@ class _Conversion:
                 (round(s.start, 2), round(s.end, 2), s.label) for s in turns if self._finding
             ),
             unreviewed=bool(recipe.redact),
+            unclear=unclear.policy if unclear.spans else "",
         )
         return Done(entry, secrets)
 

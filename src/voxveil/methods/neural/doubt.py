@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from voxveil.corpus.span import Span
 from voxveil.dsp import Floats
-from voxveil.dsp.signal import runs
 from voxveil.methods.mapper import CAUSES, FRAME, POOLED
 from voxveil.pretrained.whisper import RATE
 
@@ -21,9 +20,9 @@ LANGUAGES = ("en", "de", "es", "fr")
 """Those in which the method has been measured."""
 
 _STEP = POOLED * FRAME / RATE  # Seconds.
-_WINDOW, _LEAST = 31, 15  # Steps that are judged together, and those of them that must be speech.
-_RUINED = 1.0
-_FOREIGN, _SPOKEN, _UNLIKELY = 0.0, 25, 0.02
+# Speech is ruined where its damage passes the first, by a sum of the second. Pauses count against.
+_RUINED, _EVIDENCE, _PAUSE = 0.3, 1.5, 0.005
+_FOREIGN, _SPOKEN, _UNLIKELY = 0.0, 25, 0.05
 _SAID = {
     "noise": "noise drowns the speech",
     "echo": "echo blurs the speech",
@@ -36,13 +35,11 @@ def doubts(signs: Floats, speech: NDArray[np.bool_], mel: Floats) -> Iterator[Sp
     """Yield spans, labelled with their cause. `speech` marks frames; see `mapper` for `signs`."""
     shares = np.add.reduceat(speech, np.arange(len(signs)) * POOLED) / POOLED
     damage, foreign, causes = signs[:, 0], signs[:, 1], signs[:, 2:]
-    amount = _around(shares)
-    ruined = (amount >= _LEAST) & (_around(shares * damage) > _RUINED * amount)
-    for first, end in runs((_around(ruined) > 0) & (_around(shares, 5) > 0)):
-        if ruined[first:end].any():
-            cause = CAUSES[int((shares[first:end] @ causes[first:end]).argmax())]
-            yield Span(first * _STEP, end * _STEP, _SAID[cause])
-    if not ruined.any() and shares.sum() >= _SPOKEN and shares @ foreign > _FOREIGN * shares.sum():
+    for first, end in _excesses(shares * (damage - _RUINED) - _PAUSE, 0):
+        cause = CAUSES[int((shares[first:end] @ causes[first:end]).argmax())]
+        yield Span(first * _STEP, end * _STEP, _SAID[cause])
+        shares[first:end] = 0
+    if shares.sum() >= _SPOKEN and shares @ foreign > _FOREIGN * shares.sum():
         with _opening:
             listener = _listener()
         chances = listener.languages(mel)
@@ -53,8 +50,15 @@ def doubts(signs: Floats, speech: NDArray[np.bool_], mel: Floats) -> Iterator[Sp
             yield Span(first * _STEP, (last + 1) * _STEP, cause)
 
 
-def _around(values: NDArray[np.generic], size: int = _WINDOW) -> Floats:
-    return np.convolve(np.pad(values, size // 2), np.ones(size, np.float32), "valid")
+def _excesses(values: NDArray[np.float64], start: int) -> Iterator[tuple[int, int]]:
+    """Yield the stretch with the largest sum if that is enough, and likewise on either side."""
+    sums = np.append(0, values.cumsum())
+    end = int((sums - np.minimum.accumulate(sums)).argmax())
+    first = int(sums[: end + 1].argmin())
+    if sums[end] - sums[first] > _EVIDENCE:
+        yield from _excesses(values[:first], start)
+        yield start + first, start + end
+        yield from _excesses(values[end:], start + end)
 
 
 @cache

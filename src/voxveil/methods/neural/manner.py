@@ -13,7 +13,7 @@ from voxveil.pretrained.piper import CHANNELS
 # In deviations of each code: an offset, each code's effect on the others, and on itself.
 _OFFSET, _MIXING, _VIGOUR = 0.15, 0.03, 0.08
 _CRISPNESS = 0.6
-_STRONGEST, _WAVES, _TEXTURE = 12, 32, 0.22
+_STRONGEST, _WAVES, _TEXTURE = 12, 32, 0.28
 
 
 class Manner:
