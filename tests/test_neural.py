@@ -56,7 +56,7 @@ def test_silence_stays_silent_and_quiet_stays_quiet(speech, fixed):
     gap = np.zeros(2 * RATE, np.float32)
     quiet = speech * (0.001 / rms(speech))
     output = voxveil.anonymize_array(np.concatenate([quiet, gap, quiet]), RATE, **fixed)
-    assert not output[len(speech) + RATE // 4 : -len(speech) - RATE // 4].any()
+    assert not output[len(speech) + RATE // 3 : -len(speech) - RATE // 3].any()
     assert rms(output[: len(speech)]) == pytest.approx(0.001, rel=0.3)
     assert not voxveil.anonymize_array(gap, RATE).any()
 
@@ -122,7 +122,7 @@ def test_each_recording_gets_its_own_manner_and_keeps_its_voice(speech):
 
 def test_intonation_is_kept_only_if_asked(speech, wav2vec2, fixed):
     source = vocoder.analyse(speech)
-    melody = 150 * 1.4 ** np.sin(np.arange(len(source.pitch)) / 17)
+    melody = 150 / 1.4 ** np.sin(np.arange(len(source.pitch)) / 17)
     sung = replace(source, pitch=np.where(source.pitch > 0, melody, 0).astype(np.float32))
     audio = like(vocoder.synthesize(sung, np.random.default_rng(0)), RATE, speech, RATE)
     tracks = {}

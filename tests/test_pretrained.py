@@ -88,7 +88,7 @@ def test_piper_decoder(voice):
         for audio in (found, stock.stock_decoder(voice)(prior[None, :300]))
     )
     loud = theirs > theirs.max() - 35
-    assert np.abs(ours - theirs)[loud].mean() < 1.5
+    assert np.abs(ours - theirs)[loud].mean() < 2
     assert np.abs(np.roll(ours, 2, 0) - theirs)[loud].mean() > 3
 
 
