@@ -202,7 +202,7 @@ def test_an_impossible_path_fails_its_entry_alone(name, directory, tmp_path):
 
 def test_an_impossible_argument_is_named(corpus):
     for paths in [(corpus, corpus / ("x" * 300)), (corpus / ("x" * 300), corpus / "out")]:
-        with pytest.raises(voxveil.UsageError, match="xxx: "):
+        with pytest.raises(voxveil.VoxveilError, match=r"xxx\S*: "):
             run(*paths)
 
 

@@ -195,3 +195,9 @@ def test_joined_broadcasts_follow_each_other(starts, tmp_path):
     parts = [encode(tmp_path / f"{t}.ts", audio, 48000, "mp2", start=t) for t in starts]
     (tmp_path / "in.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
     assert convert(tmp_path / "in.ts", tmp_path / "out.wav").seconds == pytest.approx(4, abs=0.2)
+
+
+def test_a_tag_in_a_legacy_code_page_is_no_obstacle(tmp_path):
+    source = encode(tmp_path / "in.wav", [babble(1)[:, None]], 16000, "pcm_s16le")
+    source.write_bytes(source.read_bytes().replace(b"SECRET-NAME", b"SECRET-N\xc4ME"))
+    assert b"SECRET" not in convert(source, tmp_path / "out.wav").target.read_bytes()

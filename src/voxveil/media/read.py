@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -26,6 +27,10 @@ _CONFINED = {
     "protocol_whitelist": "file",
     "format_whitelist": ",".join(av.formats_available - _REFERRING),
 }
+# A tag need not be UTF-8. PyAV 19, which needs Python 3.12, allows that by itself.
+_ANY_TAGS: dict[str, Any] = (
+    {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+)
 # Else its packets are so small that Python's work on each outweighs the decoding.
 _WAV = {"max_size": "65536", "max_probe_packets": "1"}
 _PADDING = 2048  # The most samples by which a codec's last frame overshoots the end.
@@ -68,7 +73,7 @@ def opened(path: Path) -> Iterator[InputContainer]:
             cause = "is not a regular file" if path.exists() else "no such file"
             raise InputError(f"{path}: {cause}")
         options = _CONFINED | (_WAV if path.suffix.lower() == ".wav" else {})
-        container = av.open(f"file:{path}", container_options=options, metadata_errors="replace")
+        container = av.open(f"file:{path}", container_options=options, **_ANY_TAGS)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from error
     except av.FFmpegError as error:

@@ -99,11 +99,11 @@ def _add_track(
         layout = layout.removesuffix("(side)")
     stream = output.add_stream(codec.name, rate, layout=layout)
     assert isinstance(stream, av.AudioStream)
-    stream.format = av.AudioFormat(choose_sample_format(codec, track))
+    stream.codec_context.format = av.AudioFormat(choose_sample_format(codec, track))
     stream.codec_context.flags |= av.codec.context.Flags.bitexact
     if is_lossy(codec):
         # The source's own bit rate would tell its recordings from others.
-        stream.bit_rate = track.channels * (64_000 if rate < 32_000 else 96_000)
+        stream.codec_context.bit_rate = track.channels * (64_000 if rate < 32_000 else 96_000)
     return stream
 
 
@@ -113,7 +113,7 @@ def _encode(
     position = round(start * track.rate)
     for block in blocks:
         samples = np.ascontiguousarray(block).reshape(1, -1)
-        frame = av.AudioFrame.from_ndarray(samples, "flt", stream.layout.name)
+        frame = av.AudioFrame.from_ndarray(samples, "flt", stream.codec_context.layout.name)
         frame.rate, frame.time_base, frame.pts = track.rate, Fraction(1, track.rate), position
         position += len(block)
         yield from stream.encode(frame)
