@@ -315,3 +315,18 @@ def test_a_policy_for_unclear_speech_touches_only_files_that_have_some(corpus, t
     )
     (failure,) = run(corpus, tmp_path / "out", method=Unsure()).failed
     assert "long.wav: exists already, from other settings" in failure.error
+
+
+def test_notes_that_a_user_adds_to_the_names_are_kept(corpus, tmp_path):
+    names = run(corpus, tmp_path / "out", rename=True).private / "names.csv"
+    header, *rows = names.read_text("utf-8-sig").splitlines()
+    names.write_text("\n".join([f"{header},Consent", *(f"{row},yes" for row in rows)]))
+    save(corpus / "new.wav")
+    run(corpus, tmp_path / "out", rename=True)
+    with names.open(encoding="utf-8-sig") as table:
+        consents = {row["original"]: row["Consent"] for row in csv.DictReader(table)}
+    assert (consents.pop("new.wav"), set(consents.values()), len(consents)) == (
+        "",
+        {"yes"},
+        len(rows),
+    )

@@ -56,11 +56,12 @@ def read_corpus(path: Path) -> Corpus:
 
 
 def read_rows(
-    path: Path, synonyms: Mapping[str, str], *, needed: tuple[str, ...]
+    path: Path, synonyms: Mapping[str, str], *, needed: tuple[str, ...], others: bool = False
 ) -> list[dict[str, str]]:
     """Find the header, under any title and with any usual separator, and read what follows.
 
-    `synonyms` lists each column's names. Every row must fill the `needed` ones.
+    `synonyms` lists each column's names. Every row must fill the `needed` ones. With
+    `others`, further columns are read too, under their own names.
     """
     known = {name: column for column, names in synonyms.items() for name in names.split()}
     text = read_text(path)
@@ -71,6 +72,7 @@ def read_rows(
             for _, header in islice((row for row in rows if any(row[1])), _TITLE):
                 columns = [known.get("_".join(re.findall(r"\w+", c.lower())), "") for c in header]
                 if set(needed) <= set(columns):
+                    columns = [c or cell * others for c, cell in zip(columns, header, strict=True)]
                     below = list(rows)
                     _check_quotes(path, below, separator, len(columns))
                     return _records(path, columns, below, needed)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import fft, ndimage
 
 from voxveil.dsp import Floats, vocoder
-from voxveil.dsp.bands import to_bands
+from voxveil.dsp.bands import BANDS
 from voxveil.dsp.signal import resample
 from voxveil.engine.chunks import Chunk
 from voxveil.engine.scenes import mix
@@ -22,6 +22,10 @@ STEP, STEPS_IN_HOP = 0.01, 25
 _RATE = 16_000
 _REACH, _FEWEST = 70, 25  # Steps on either side of a window's middle, and of speech in it.
 _CEPSTRA = 20
+
+_Steps = NDArray[np.int64]
+_Viewer = Callable[[_Steps, _Steps, _Steps], list[Floats]]
+"""Takes a window's steps, those of speech and the voiced ones."""
 
 
 @dataclass(frozen=True)
@@ -36,11 +40,9 @@ def describe(chunk: Chunk, rate: int, verifier: Path | None) -> Windows:
     """Describe the windows whose middle is in the chunk's own part, and is speech."""
     audio = resample(mix(chunk.audio, rate)[0], rate, _RATE)
     parameters = vocoder.analyse(audio)
-    shapes, features = to_bands(parameters.envelope)[0], acoustic.spectral(parameters)
     voiced = ndimage.binary_opening(parameters.pitch > 0, np.ones(4, bool))
     speech = ndimage.maximum_filter1d(voiced, 21)
-    cepstra = fft.dct(shapes, norm="ortho")[:, 1:_CEPSTRA]
-    verify = None if verifier is None else _verifier(verifier)(audio)
+    view = _own_views(parameters) if verifier is None else _verifier(verifier)(audio)
     first, end = (round(n / rate / STEP) for n in (chunk.before, len(chunk.audio) - chunk.after))
     found = Windows([], [])
     for middle in range(first + STEPS_IN_HOP // 2, min(end, len(speech)), STEPS_IN_HOP):
@@ -52,28 +54,30 @@ def describe(chunk: Chunk, rate: int, verifier: Path | None) -> Windows:
             or not len(sung)
         ):
             continue
-        if verify:
-            views = [verify(near)]
-        else:
-            own = acoustic.run("speaker", features=features[spoken[::2] // 2][None]).ravel()
-            views = [
-                own,
-                cepstra[sung].mean(0),
-                np.log(np.median(parameters.pitch[sung], keepdims=True)),
-            ]
         found.times.append(chunk.start / rate + middle * STEP)
-        found.views.append(views)
+        found.views.append(view(near, spoken, sung))
     return found
 
 
+def _own_views(parameters: vocoder.Parameters) -> _Viewer:
+    features = acoustic.spectral(parameters)
+    shapes = acoustic.SCALE * features.reshape(-1, BANDS + 1)[:, :BANDS]
+    cepstra = fft.dct(shapes, norm="ortho")[:, 1:_CEPSTRA]
+    return lambda _, spoken, sung: [
+        acoustic.run("speaker", features=features[spoken[::2] // 2][None]).ravel(),
+        cepstra[sung].mean(0),
+        np.log(np.median(parameters.pitch[sung], keepdims=True)),
+    ]
+
+
 @cache
-def _verifier(path: Path) -> Callable[[Floats], Callable[[NDArray[np.int64]], Floats]]:
+def _verifier(path: Path) -> Callable[[Floats], _Viewer]:
     with needs_extra("audit"):
         from voxveil.pretrained.verifier import Verifier, filterbank
     model = Verifier(path)
 
-    def on(audio: Floats) -> Callable[[NDArray[np.int64]], Floats]:
+    def on(audio: Floats) -> _Viewer:
         bands = filterbank(np.pad(audio, (0, 400)))
-        return lambda steps: model.describe(bands.take(steps, 0, mode="clip"))[0]
+        return lambda near, *_: model.describe(bands.take(near, 0, mode="clip"))[:1]
 
     return on

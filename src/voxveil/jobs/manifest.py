@@ -8,8 +8,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, Self
 
-from filelock import FileLock, Timeout
-
 from voxveil.cache import file_digest
 from voxveil.errors import InputError, UsageError, writing
 from voxveil.storage import PARTS, private_opener, relative_to
@@ -52,6 +50,8 @@ class Manifest:
     @contextmanager
     def open(cls, private: Path, root: Path, settings: Entry) -> Iterator[Self]:
         """Lock the manifest of the folder `root`, and note a run's settings."""
+        from filelock import FileLock, Timeout  # Slow to load, and one file needs no lock.
+
         path = private / NAME
         with writing(path):
             private.mkdir(0o700, parents=True, exist_ok=True)

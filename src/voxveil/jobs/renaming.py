@@ -42,12 +42,19 @@ class Names:
         return self._note(kind, old, self._draw(kind, old))
 
     def table(self, earlier: Path) -> bytes:
-        """Return the mapping as CSV, with the rows of the earlier one, whose files may be out."""
-        rows = {(kind, old, new) for (kind, old), new in self._given.items()}
-        if earlier.exists():
-            listed = read_rows(earlier, {name: name for name in _COLUMNS}, needed=_COLUMNS)
-            rows |= {(row["kind"], row["original"], row["new"]) for row in listed}
-        return format_rows([_COLUMNS, *sorted(rows)])
+        """Return the mapping as CSV, with all of the earlier one, whose files may be out."""
+        listed = (
+            read_rows(earlier, {name: name for name in _COLUMNS}, needed=_COLUMNS, others=True)
+            if earlier.exists()
+            else []
+        )
+        rows: dict[tuple[str, ...], dict[str, str]] = {
+            (*old, new): {} for old, new in self._given.items()
+        }
+        rows |= {tuple(row[name] for name in _COLUMNS): row for row in listed}
+        added = list(dict.fromkeys(n for row in listed for n in row if n and n not in _COLUMNS))
+        table = [(*key, *(rows[key].get(name, "") for name in added)) for key in sorted(rows)]
+        return format_rows([(*_COLUMNS, *added), *table])
 
     def _path(self, task: Task, is_kaldi: bool) -> str:
         if is_kaldi:
