@@ -4,6 +4,7 @@ Each stage is kept under WORK, so that a stopped run goes on where it was.
 """
 
 import sys
+from copy import deepcopy
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -29,8 +30,9 @@ from voxveil.pretrained.piper import VOICES
 FIRST_STEPS = 600
 # For each round: training steps, and passes over the real speech with new degradations.
 ROUNDS = [(1600, 1), (7200, 3)]
-# For each round with the critic: steps, and the weights of a clean, a degraded and a foreign pass.
-REFINEMENTS = [(600, 0.17, 0.13, 0.22), (2200, 0.15, 0.17, 0.17)]
+# The critic wins words, and lets more of the speaker through the longer it teaches. So it gets few
+# steps, and only a share of what they change in the weights is kept.
+REFINING_STEPS, KEPT = 600, 0.6
 _EXAMPLE = 400  # Frames.
 
 
@@ -82,14 +84,13 @@ def _refine(
         [material.abroad(f"abroad-{index}") for index in range(2)],
         material.wordless(),
     )
-    for number, (steps, *weights) in enumerate(REFINEMENTS):
-        home = [Sounded(clean, targets, silence, weights[0], english)]
-        home += [Sounded(shard, targets, silence, weights[1], english) for shard in degraded]
-        heard = home + [Sounded(shard, pauses, silence, weights[2], foreign) for shard in abroad]
-        if not number:
-            surrogate = imitate(voices, model, heard, work)
-        sources = heard, [*home, Source(wordless, {}, silence, 0.12)]
-        refine(model, voices, surrogate, directions, sources, steps, work / f"refined-{number}.pt")
+    home = [Sounded(clean, targets, silence, 0.17, english)]
+    home += [Sounded(shard, targets, silence, 0.13, english) for shard in degraded]
+    heard = home + [Sounded(shard, pauses, silence, 0.22, foreign) for shard in abroad]
+    surrogate, before = imitate(voices, model, heard, work), deepcopy(model.state_dict())
+    sources = heard, [*home, Source(wordless, {}, silence, 0.12)]
+    refine(model, voices, surrogate, directions, sources, REFINING_STEPS, work / "refined.pt")
+    model.load_state_dict({n: before[n].lerp(w, KEPT) for n, w in model.state_dict().items()})
 
 
 def _align(
