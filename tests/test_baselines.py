@@ -184,7 +184,8 @@ def test_a_wrong_option_is_named(method):
 def test_a_broken_method_says_so(speech, tmp_path):
     call = ["anonymize", str(save(tmp_path / "a.wav", speech)), str(tmp_path / "b.wav")]
     assert (
-        "audit breaks vtln" in CliRunner().invoke(app, [*call, "--method", "vtln:classes=2"]).stdout
+        "audit breaks this method"
+        in CliRunner().invoke(app, [*call, "--method", "vtln:classes=2"]).stdout
     )
     assert "breaks" in CliRunner().invoke(app, [*call, "--help"]).stdout
 

@@ -182,7 +182,7 @@ def _add_stage(graph: "Graph", x: str, stage: int, conv: Callable[..., str]) -> 
     # A transposed convolution, as a plain one that gives `stride` frames side by side.
     weight, bias = parameters(f"ups.{stage}")
     taps = weight.reshape(len(weight), len(bias), 2, stride)[:, :, ::-1].transpose(3, 1, 0, 2)
-    taps = taps.reshape(-1, len(weight), 2) / (len(_DILATIONS) if stage else 1)
+    taps = taps.reshape(-1, len(weight), 2) / np.float32(len(_DILATIONS) if stage else 1)
     x = conv(rectify(x), f"ups.{stage}", taps, np.tile(bias, stride), pads=[1, 1])
     x = graph.part(graph.op("Reshape", x, [1, -1, len(bias)]), stride // 2, -stride // 2, axis=1)
     rectified, branches = rectify(x), []
