@@ -128,6 +128,9 @@ FIRST_ROWS = [
     (lambda path: read_activities(path).examples, "meta.txt", "a.3gp\tx\ts\nb\ty\ts"),
     (lambda path: read_activities(path).examples, "meta.txt", "a.wav x,z s\nb.wav y s"),
     (trials.read_trials, "trials", "speaker utterance target\na u1 target\na u2 nontarget"),
+    (trials.read_trials, "trials", "speaker u1 target\nspeaker u2 nontarget"),
+    (trials.read_trials, "trials", "model/a spk.1 target\nb u2 nontarget"),
+    (trials.read_trials, "trials", "a test target\na u2 nontarget"),
     (trials.read_trials, "trials", "Dev trial list\na, u1, target\na, u2, nontarget"),
     (trials.read_trials, "trials", '"a"\t"u1"\t"target"\n"a"\t"u2"\t"nontarget"\n'),
 ]
@@ -147,6 +150,7 @@ def test_a_row_is_never_taken_for_a_title(read, name, text, tmp_path):
         (annotations.read_mutes, "a.csv", "minutes;;\n2;3;x"),
         (annotations.read_mutes, "a.txt", "Name at 90\n2 3"),
         (trials.read_trials, "t", "a u1\nb u2 target"),
+        (trials.read_trials, "t", "spk u1 tagret\nb u2 target"),
         (trials.read_trials, "t", "a;u1;\na;u2;target"),
         (trials.read_trials, "t", "Jo Ann u1 target\na u2 target"),
         (scored, "s", "Zoë,u1,3,1\nZoë,u2,-2,0"),
