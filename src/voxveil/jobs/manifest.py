@@ -10,7 +10,7 @@ from typing import IO, Any, Self
 
 from voxveil.cache import file_digest
 from voxveil.errors import InputError, UsageError, writing
-from voxveil.storage import PARTS, private_opener, relative_to
+from voxveil.storage import PARTS, private_opener, real, relative_to
 
 NAME = "voxveil-manifest.jsonl"
 STARTED, WRITTEN, FAILED = "started", "written", "failed"
@@ -30,6 +30,7 @@ class Manifest:
         self._file, self._path, self._root = file, path, root
         self.name = relative_to(root)
         self.entries: dict[str, Entry] = {}
+        self._owner = root
         file.seek(0)
         content = file.read()
         self._cut = "\n" if content[-1:] not in b"\n" else ""
@@ -38,6 +39,8 @@ class Manifest:
                 entry = json.loads(line)
                 if "version" in entry and entry["version"] > _VERSION:
                     raise InputError(f"{path}: is from a newer voxveil; upgrade to use it")
+                if "folder" in entry:
+                    self._owner = Path(entry["folder"])
                 if "outcome" in entry:
                     self.entries[entry["target"]] = entry
             except (ValueError, LookupError, TypeError):
@@ -64,7 +67,8 @@ class Manifest:
             file = open(path, "a+b", 0, opener=private_opener)  # noqa: SIM115
         with lock, file:
             manifest = cls(file, path, root)
-            manifest._append([{"version": _VERSION, "settings": settings}])
+            manifest._check_owner()
+            manifest._append([{"version": _VERSION, "folder": real(root), "settings": settings}])
             manifest._sweep()
             try:
                 yield manifest
@@ -113,6 +117,17 @@ class Manifest:
     def refuse(self, failures: Iterable[tuple[Path, str]]) -> None:
         """Note inputs that were not even tried."""
         self._append({"source": str(source), "refused": error} for source, error in failures)
+
+    def _check_owner(self) -> None:
+        """Two folders would share voices and names. One that was moved or copied is let through."""
+        if not os.path.exists(self._owner) or real(self._owner) == real(self._root):
+            return
+        written = [name for name, entry in self.entries.items() if entry["outcome"] == WRITTEN]
+        if self.entries and not any(map(self.ours, written)):
+            raise UsageError(
+                f"{self._path.parent}: holds the records of {self._owner}; "
+                "give each output a --private of its own"
+            )
 
     def _append(self, entries: Iterable[Entry]) -> None:
         lines = []
