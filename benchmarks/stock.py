@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 
-from voxveil.pretrained import piper, wav2vec2
+from voxveil.pretrained import piper, wav2vec2, whisper
 from voxveil.pretrained.hub import fetch
 from voxveil.pretrained.runtime import built
 
@@ -40,3 +40,36 @@ def stock_wav2vec2(**settings):
 
     config, weights = Wav2Vec2Config(**settings), load_file(fetch(wav2vec2.WEIGHTS))
     return Wav2Vec2ForCTC.from_pretrained(None, config=config, state_dict=weights).eval()
+
+
+def stock_whisper():
+    """Return a function from at most 30 s of English to its text, as transformers runs it."""
+    import torch
+    import transformers
+    from safetensors.torch import load_file
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(fetch(whisper.TOKENS)))
+    prompt = "<|startoftranscript|><|en|><|transcribe|><|notimestamps|><|endoftext|>"
+    *start, end = tokenizer.encode(prompt, add_special_tokens=False).ids
+    sizes = {"layers": 12, "attention_heads": whisper.HEADS, "ffn_dim": 3072}
+    config = transformers.WhisperConfig(
+        d_model=768,
+        eos_token_id=end,
+        pad_token_id=end,
+        decoder_start_token_id=start[0],
+        **{f"{side}_{k}": v for side in ("encoder", "decoder") for k, v in sizes.items()},
+    )
+    model = transformers.WhisperForConditionalGeneration.from_pretrained(
+        None, config=config, state_dict=load_file(fetch(whisper.WEIGHTS))
+    )
+    extract = transformers.WhisperFeatureExtractor()
+
+    def read(audio: np.ndarray) -> str:
+        features = extract(audio, sampling_rate=whisper.RATE, return_tensors="pt").input_features
+        tokens = transformers.GenerationMixin.generate(
+            model, features, decoder_input_ids=torch.tensor([start]), max_new_tokens=200
+        )
+        return tokenizer.decode(tokens[0].tolist())
+
+    return read

@@ -7,12 +7,14 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import count
 from pathlib import Path
 
 from benchmarks.speed.timing import call, measure
+
+_QUICK = 20  # Seconds.
 
 
 @dataclass(frozen=True)
@@ -72,11 +74,19 @@ def jobs(made: Callable, new: Callable) -> dict[str, tuple[str, Sequence[int], C
             "clients:recognition", [sent, size], "recognize", [f"{sent}.wav"] * size, warm=False
         )
 
+    def hub(size: int) -> Job:
+        sent = [made("vectors", size), size]
+        return Job("clients:hub", [*sent, *model.values()], "hub", sent, warm=False)
+
+    def redact(source: Path) -> Job:
+        return replace(anonymize(source, new(".wav"), redact="names"), plain="redact")
+
     steps = {"warm_steps": 20, "steps": 2}
     return {
         "help": ("", [0], lambda _: Job("--help", [], "usage", [], warm=False)),
         "anonymize": ("s", (10, 600), on("speech", lambda p: anonymize(p, new(".wav")))),
         "anonymize folder": ("files", (12, 130), on("speakers", lambda p: anonymize(p, new()))),
+        "redact": ("s", (10, 120), on("speech", redact)),
         "mcadams": (
             "s",
             (10, 600),
@@ -109,6 +119,7 @@ def jobs(made: Callable, new: Callable) -> dict[str, tuple[str, Sequence[int], C
             on("speech", lambda p: Job("activity encode", [p, new()], "sense", [p], model)),
         ),
         "activity classify": ("vectors", (720, 172_800), classify),
+        "activity serve": ("messages", (50, 10_000), hub),
         "activity train": (
             "files",
             (48, 464),
@@ -142,22 +153,26 @@ def _command(job: Job) -> tuple[float, float]:
     return measure("voxveil", *job.command.split(), *job.ours, *flags)[:2]
 
 
+def _best(run: Callable[[], tuple]) -> tuple:
+    """A quick run is repeated, because the first may find the files and the memory cold."""
+    first = run()
+    return min(first, run()) if first[0] < _QUICK else first
+
+
 def _row(make: Callable, small: int, size: int) -> list[str]:
-    """Quick jobs get the best of two runs. A warm call follows one on the small input."""
+    """A warm call follows one on the small input."""
     job = make(size)
-    runs = range(2 if size == small and (job.warm or not size) else 1)
     threads = 1 if job.plain == "chimera" else None
     plain = partial(call, f"benchmarks.speed.plain:{job.plain}", threads=threads)
-    seconds, memory = min(_command(make(size)) for _ in runs)
-    slower, larger, _ = min(plain((job.theirs, {})) for _ in runs)
+    seconds, memory = _best(lambda: _command(make(size)))
+    slower, larger, _ = _best(lambda: plain((job.theirs, {})))
     cells = [f"{seconds:.2f}", f"{slower / seconds:.1f}", f"{memory:.2f}", f"{larger:.2f}"]
     if not job.warm:
         return [*cells, "", ""]
-    both = make(small), make(size)
-    quick = call(f"voxveil:{job.command.replace(' ', '.')}", *((j.ours, j.options) for j in both))[
-        2
-    ]
-    return [*cells, f"{quick:.3f}", f"{plain(*((j.theirs, {}) for j in both))[2] / quick:.1f}"]
+    both, function = (make(small), make(size)), f"voxveil:{job.command.replace(' ', '.')}"
+    *_, quick = call(function, *((one.ours, one.options) for one in both))
+    *_, slow = plain(*((one.theirs, {}) for one in both))
+    return [*cells, f"{quick:.3f}", f"{slow / quick:.1f}"]
 
 
 def main(data: Path, names: Sequence[str]) -> None:

@@ -137,7 +137,7 @@ def sense(source: str) -> None:
 
 
 def train(folder: str, trainings: int = 1) -> None:
-    """The same, trained for 300 epochs in batches of 64, with no augmentation or validation."""
+    """The same, for 300 epochs of four or more batches, as ours. No augmentation or validation."""
     import numpy as np
     import torch
 
@@ -146,7 +146,7 @@ def train(folder: str, trainings: int = 1) -> None:
     labels = torch.tensor(np.unique([p.parent.name for p in paths], return_inverse=True)[1])
     for network in (_network() for _ in range(trainings)):
         optimizer = torch.optim.Adam(network.parameters())
-        for _ in range(300 * -(-len(paths) // 64)):
+        for _ in range(300 * max(-(-len(paths) // 64), 4)):
             rows = torch.randint(len(paths), [64])
             optimizer.zero_grad()
             torch.nn.functional.cross_entropy(network(inputs[rows]), labels[rows]).backward()
@@ -163,3 +163,46 @@ def timeline(windows: int, target: str) -> None:
     table = pandas.DataFrame(rows, times)
     table.to_csv(target)
     table.plot.scatter("end", "activity").figure.savefig(f"{target}.png")
+
+
+def hub(vectors: str, count: int) -> None:
+    from benchmarks.speed import clients
+
+    clients.hub(vectors, count)
+
+
+def listen(port: int) -> None:
+    """Paho and the classifier in PyTorch, with no checks and no rooms."""
+    import json
+
+    import torch
+    from paho.mqtt.client import CallbackAPIVersion, Client
+
+    classifier, client = _network()[-3:].requires_grad_(False), Client(CallbackAPIVersion.VERSION2)
+
+    def answer(client: Client, _: object, message) -> None:
+        scores = classifier(torch.tensor(list(message.payload.ljust(64))).float()).softmax(0)
+        state = {"activity": int(scores.argmax()), "confidence": float(scores.max())}
+        client.publish(message.topic.replace("vectors", "activity"), json.dumps(state), 1)
+
+    client.on_message, client.on_subscribe = answer, lambda *_: print(flush=True)
+    client.connect("127.0.0.1", port)
+    client.subscribe("voxveil/vectors/#", 1)
+    client.loop_forever()
+
+
+@cache
+def _whisper():
+    from benchmarks.stock import stock_whisper
+
+    return stock_whisper()
+
+
+def redact(source: str, target: str) -> None:
+    """The peer converts. Whisper small in PyTorch reads both sides, with no times or names."""
+    import torch
+
+    chimera(source, target)
+    for path in (source, target):
+        for piece in torch.from_numpy(_read(path)).split(30 * RATE):
+            _whisper()(piece.numpy())

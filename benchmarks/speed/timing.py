@@ -18,7 +18,8 @@ def measure(*arguments: object, threads: int | None = None) -> tuple[float, floa
     """Run a module with an empty cache. Return its seconds, peak memory in GB and output."""
     command = [sys.executable, "-m", *map(str, arguments)]
     with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryFile() as log:
-        variables = os.environ | {"VOXVEIL_CACHE": cache}
+        # An installed program has its bytecode.
+        variables = os.environ | {"VOXVEIL_CACHE": cache, "PYTHONDONTWRITEBYTECODE": ""}
         if threads:
             variables |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(threads))
         began = time.perf_counter()
