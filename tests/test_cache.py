@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from voxveil.cache import cached
+from voxveil.cache import cached, once
 
 
 def test_threads_can_read_while_the_garbage_collector_switches_between_them(tmp_path):
@@ -24,3 +24,9 @@ def test_threads_can_read_while_the_garbage_collector_switches_between_them(tmp_
     finally:
         gc.callbacks.pop()
         gc.set_threshold(*thresholds)
+
+
+def test_threads_that_ask_together_make_a_model_once():
+    make = once(lambda: time.sleep(0.05) or object())
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(lambda _: make(), range(4)))) == 1

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import voxveil
 from tests.helpers import RATE, Hum, babble, encode, hum_in, save
+from voxveil.cores import granted
 from voxveil.corpus import kaldi
 from voxveil.keys import Key
 
@@ -213,3 +214,21 @@ def test_formats_that_cannot_be_written(corpus, tmp_path):
     report = run(corpus, tmp_path / "out", keep="picture")
     assert {failure.source.name for failure in report.failed} == {"bad.amr", "1"}
     assert files(tmp_path / "out") == [*NAMES, "film.nut.mkv"]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "source", "jobs", "expected"),
+    [(3, "in/a.wav", 2, 2), (3, "in/a.wav", 1, 1), (20, "in/a.wav", 2, 1), (3, "in", 2, 1)],
+)
+def test_only_a_lone_chunk_gets_several_cores(seconds, source, jobs, expected, tmp_path):
+    seen = set()
+
+    class Counting(Hum):
+        def convert(self, *arguments):
+            seen.add(granted.get())
+            return super().convert(*arguments)
+
+    save(tmp_path / "in/a.wav", babble(seconds))
+    target = tmp_path / source.replace("in", "out")
+    voxveil.anonymize(tmp_path / source, target, method=Counting(), jobs=jobs)
+    assert seen == {expected}

@@ -171,3 +171,8 @@ def test_only_untested_languages_are_refused(monkeypatch):
     monkeypatch.setattr(doubt, "LANGUAGES", ("en", "de"))
     with pytest.raises(voxveil.UnclearError, match="perhaps 'es'"):
         voxveil.anonymize_array(audio, rate)
+
+
+def test_a_clip_is_the_same_on_one_core_and_on_two(speech, fixed):
+    one, two = (voxveil.anonymize_array(speech, RATE, jobs=jobs, **fixed) for jobs in (1, 2))
+    np.testing.assert_allclose(one, two, atol=0.01)

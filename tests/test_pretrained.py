@@ -22,7 +22,7 @@ from voxveil.dsp.signal import fit
 from voxveil.jobs.demo import TEXT
 from voxveil.methods import mapper
 from voxveil.metrics.words import word_errors
-from voxveil.pretrained import hub, piper, whisper
+from voxveil.pretrained import hub, piper, recognizer, whisper
 from voxveil.pretrained.dnsmos import Dnsmos
 from voxveil.pretrained.graph import Graph
 from voxveil.pretrained.recognizer import Whisper
@@ -38,8 +38,9 @@ def test_whisper_input(speech):
     np.testing.assert_allclose(whisper.log_mel(padded)[0].T, expected, atol=2e-3)
 
 
-@pytest.mark.parametrize(("quantize", "error"), [(False, 1e-3), (True, 0.3)])
-def test_whisper_encoder(quantize, error, speech):
+@pytest.fixture(scope="module")
+def encoded(speech):
+    """A spectrum, Whisper's weights, and the states that transformers makes of them."""
     mel, weights = whisper.log_mel(speech[: 3 * whisper.RATE]), whisper.encoder_weights(12)
     config = WhisperConfig(
         d_model=768,
@@ -52,8 +53,19 @@ def test_whisper_encoder(quantize, error, speech):
     short = weights | {"embed_positions.weight": weights["embed_positions.weight"][:150]}
     reference.load_state_dict({name: torch.from_numpy(w) for name, w in short.items()})
     with torch.inference_mode():
-        states = reference(torch.from_numpy(mel).mT, output_hidden_states=True).hidden_states
-    expected = torch.cat([states[tap] for tap in mapper.TAPS], 2).numpy()
+        return mel, weights, reference(torch.from_numpy(mel).mT, output_hidden_states=True)
+
+
+def test_the_recognisers_encoder(encoded):
+    expected = encoded[2].last_hidden_state.numpy()
+    (found,) = recognizer._encoder().run(mel=encoded[0])
+    assert np.linalg.norm(found - expected) < 0.15 * np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize(("quantize", "error"), [(False, 1e-3), (True, 0.3)])
+def test_whisper_encoder(quantize, error, encoded):
+    mel, weights, reference = encoded
+    expected = torch.cat([reference.hidden_states[tap] for tap in mapper.TAPS], 2).numpy()
     graph = Graph(weights, quantize=quantize)
     (found,) = run(graph.model({"mel": 3}, {"states": mapper.add_states(graph, "mel")}), mel=mel)
     assert np.sqrt(np.mean(np.square((found - expected) / expected.std(1)))) < error

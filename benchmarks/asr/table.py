@@ -23,9 +23,9 @@ from voxveil.asr.states import hear
 from voxveil.asr.training.run import train_on
 from voxveil.asr.training.settings import PRESETS
 from voxveil.auditing.protectors import Speech
+from voxveil.cores import cores
 from voxveil.corpus.load import read_corpus
 from voxveil.corpus.utterance import by_speaker
-from voxveil.engine.threads import cores
 from voxveil.metrics.identity import identified
 from voxveil.pretrained import wav2vec2
 

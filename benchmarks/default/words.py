@@ -13,12 +13,12 @@ from voxveil.auditing.design import in_turn, make_design
 from voxveil.auditing.protectors import Speech
 from voxveil.auditing.wording import percent
 from voxveil.cache import code_digest
+from voxveil.cores import cores
 from voxveil.corpus.activities import read_activities
 from voxveil.corpus.load import read_corpus
 from voxveil.corpus.utterance import Utterance
 from voxveil.dsp.signal import fit, resample, rms
 from voxveil.engine.clips import LONGEST, RATE
-from voxveil.engine.threads import cores
 from voxveil.media.read import probe
 from voxveil.metrics.intervals import bootstrap
 from voxveil.metrics.words import word_errors

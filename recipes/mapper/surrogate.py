@@ -14,13 +14,13 @@ from recipes.mapper.features import cached
 from recipes.mapper.network import Mapper
 from recipes.optimize import optimize
 from voxveil.dsp import Floats
-from voxveil.dsp.mel import mel_filters
-from voxveil.dsp.signal import fit, frames, hann, resample, rms, spectra
+from voxveil.dsp.mel import mel_power
+from voxveil.dsp.signal import fit, resample, rms
 from voxveil.learn.stack import Stack
 from voxveil.methods.mapper import CODE
 from voxveil.methods.neural import speaker
 from voxveil.pretrained import piper
-from voxveil.pretrained.runtime import open_session
+from voxveil.pretrained.runtime import Flexible
 
 _BANDS = 80
 _EXAMPLES, _CROPS, _STEPS = 1280, 16, 1400
@@ -32,7 +32,7 @@ class Voices:
         for index, (base, space) in enumerate(zip(piper.VOICES, spaces, strict=True)):
             graph = speaker.build(base, space, example[:, index]).SerializeToString()
             self._speakers.append(
-                speaker.Speaker(open_session(graph), space, silence[index], example[:, index])
+                speaker.Speaker(Flexible(graph), space, silence[index], example[:, index])
             )
         self._gains = [
             0.05 / rms(voice.say(example[:, index], np.random.default_rng(0)))
@@ -45,12 +45,11 @@ class Voices:
         return torch.from_numpy(np.stack(list(self._pool.map(self._mel, *work))))
 
     def _mel(self, codes: Floats, voice: int, rng: Generator) -> Floats:
-        step = 100 * piper.HOP / piper.RATE
-        slowed = speaker.at(speaker.sharpen(codes), np.arange(0, len(codes), step) + (step - 1) / 2)
+        slowed = speaker.pace(speaker.sharpen(codes))
         audio = self._speakers[voice].say(slowed, rng, self._gains[voice])
         audio = fit(resample(audio, piper.RATE, 16_000), 160 * len(codes))
-        power = 400 * np.square(np.abs(spectra(frames(audio, 400, 160)[:-1] * hann(400))))
-        return (np.log10(power @ mel_filters(16_000, 400, _BANDS) + 1e-7) + 4) / 4
+        power = mel_power(audio, rate=16_000, size=400, hop=160, bands=_BANDS)[:-1]
+        return (np.log10(power + 1e-7) + 4) / 4
 
 
 class Surrogate(Stack):

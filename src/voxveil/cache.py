@@ -5,10 +5,10 @@ import os
 import threading
 import zipfile
 from collections.abc import Callable
-from functools import cache
+from functools import cache, wraps
 from importlib.metadata import distributions
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 import platformdirs
@@ -19,8 +19,24 @@ from voxveil.storage import atomic
 
 Arrays = dict[str, NDArray[Any]]
 
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
 # NumPy parses an array's header as Python, which two threads cannot do at once in Python 3.11.
 _reading = threading.Lock()
+
+
+def once(make: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Keep results in memory. Unlike with `functools.cache`, two threads never both make one."""
+    kept: Callable[..., _Result] = cache(make)
+    making = threading.Lock()
+
+    @wraps(make)
+    def get(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Result:
+        with making:
+            return kept(*arguments, **options)
+
+    return get
 
 
 def digest(*parts: object) -> str:

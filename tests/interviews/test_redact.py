@@ -24,7 +24,7 @@ from voxveil.redact.request import KINDS, Request
 def secrets(text, kinds=KINDS, terms=()):
     """Each word is read in a chunk of its own, so that a secret spans several."""
     readings = [Reading([[Word(word, i, i + 1)]], []) for i, word in enumerate(text.split())]
-    return [span.label for span in Finder(Request(kinds, terms), 1).find(readings)]
+    return [span.label for span in Finder(Request(kinds, terms)).find(readings)]
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_a_phrase_that_the_recogniser_skips_is_heard_apart(monkeypatch):
         Heard([Word("123456", 1, 2)], {}),
     ]
     monkeypatch.setattr(Whisper, "listen", lambda *_: readings.pop(0))
-    finder = Finder(Request(("numbers",)), 1)
+    finder = Finder(Request(("numbers",)))
     (span,) = finder.find([finder.read(Chunk(babble(6)[:, None], 0, 0, 0), RATE)])
     assert (span.label, span.start < 0.5, span.end > 6) == ("123456", True, True)
 

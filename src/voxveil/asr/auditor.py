@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from pathlib import Path
-from threading import Lock
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +22,7 @@ from voxveil.auditing.result import Interval, Null, Pair
 from voxveil.auditing.run import gather
 from voxveil.auditing.sequences import observe_sequence
 from voxveil.auditing.tasks import compare_words
-from voxveil.cache import Arrays, cached, code_digest, digest
+from voxveil.cache import Arrays, cached, code_digest, digest, once
 from voxveil.dsp import Floats
 from voxveil.engine.clips import LONGEST, Clip
 from voxveil.engine.threads import Progress, each
@@ -82,13 +81,12 @@ def audit(
 def encodings(model: Model) -> Release:
     """Release what the model sends."""
     neck = model.bottleneck
+    size = neck.width * neck.codes
 
     def release(clip: Clip) -> tuple[Floats, NDArray[np.bool_] | None]:
         codes = encoded(clip, model).codes
-        marks = codes[..., None] == np.arange(neck.codes)
-        return model.vectors(codes), marks.reshape(
-            len(codes), neck.width * neck.codes
-        ) if neck.codes else None
+        marks = (codes[..., None] == np.arange(neck.codes)).reshape(len(codes), size)
+        return model.vectors(codes), marks if neck.codes else None
 
     return release
 
@@ -182,12 +180,10 @@ class Examiner:
     @cached_property
     def unsplit(self) -> list[str]:
         """What the whole of wav2vec2 reads in the enrolments and the tests, in floating point."""
-        judge, opening = cache(wav2vec2.Wav2Vec2), Lock()
+        judge = once(wav2vec2.Wav2Vec2)
 
         def transcribe(clip: Clip) -> Arrays:
-            with opening:
-                model = judge()
-            return {"text": np.array(model.transcribe(clip.load()))}
+            return {"text": np.array(judge().transcribe(clip.load()))}
 
         def read(clip: Clip) -> str:
             name = digest("unsplit", clip.digest, code_digest("pretrained"))

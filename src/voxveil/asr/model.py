@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +17,12 @@ from voxveil.dsp import Floats
 from voxveil.errors import UsageError
 from voxveil.keys import secret_gaussians
 from voxveil.pretrained import wav2vec2
-from voxveil.pretrained.runtime import Session, open_session
+from voxveil.pretrained.runtime import Session, built, open_session
 from voxveil.storage import StrPath
 from voxveil.tensors import Format
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
 
 SHIPPED = {name: Path(__file__).with_name(f"{name}.safetensors") for name in ("default", "light")}
 BLOCKS = 2
@@ -26,6 +30,7 @@ LOG_VARIANCES = (-8.0, 4.0)
 STEP = 1 / 32
 """Without a codebook, each number is rounded to a byte in these steps."""
 
+_GRAPHS = 1  # Raise this whenever the code that builds the graphs changes.
 _FORMAT = Format("voxveil-asr", 1, "a model from voxveil asr train")
 
 
@@ -176,6 +181,19 @@ class Model:
 
     @cached_property
     def _narrowing(self) -> Session:
+        return self._open("narrower", self._build_narrower)
+
+    @cached_property
+    def _expanding(self) -> Session:
+        return self._open("expander", self._build_expander)
+
+    def _open(self, name: str, build: Callable[[], "ModelProto"]) -> Session:
+        """Keep the graphs of our models, which saves loading ONNX. A user's leave no copy."""
+        if any(self is _shipped(own) for own in SHIPPED):
+            return open_session(built(f"{name}-{_GRAPHS}-{self.identity}", build))
+        return open_session(build().SerializeToString())
+
+    def _build_narrower(self) -> "ModelProto":
         from voxveil.pretrained.graph import Graph
 
         graph = Graph(self.weights, quantize=False)
@@ -187,10 +205,9 @@ class Model:
         outputs = {n: graph.linear(hidden, n) for n in ("neck.mu", "neck.sigma", "letters")}
         if self.bottleneck.shortcut:
             outputs["neck.mu"] = graph.op("Add", outputs["neck.mu"], graph.linear(x, "inward"))
-        return open_session(graph.model({"states": 3}, outputs).SerializeToString())
+        return graph.model({"states": 3}, outputs)
 
-    @cached_property
-    def _expanding(self) -> Session:
+    def _build_expander(self) -> "ModelProto":
         from voxveil.pretrained.graph import Graph
 
         graph = Graph(self.weights, quantize=False)
@@ -199,7 +216,7 @@ class Model:
         if self.bottleneck.shortcut:
             x = graph.op("Add", x, graph.linear("vectors", "outward"))
         states = graph.op("Add", graph.op("Mul", x, scale), centre)
-        return open_session(graph.model({"vectors": 3}, {"states": states}).SerializeToString())
+        return graph.model({"vectors": 3}, {"states": states})
 
 
 @cache

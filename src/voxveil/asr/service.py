@@ -18,7 +18,7 @@ from voxveil import web
 from voxveil.asr.decoder import Decoder, WrongModelError
 from voxveil.asr.encoding import HEADER_SIZE, Encoding, Header
 from voxveil.asr.model import Model
-from voxveil.engine.threads import check_jobs
+from voxveil.cores import check_jobs
 from voxveil.errors import InputError, UsageError
 from voxveil.pretrained import wav2vec2
 from voxveil.storage import StrPath

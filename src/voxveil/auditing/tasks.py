@@ -1,8 +1,7 @@
 """What is still useful in the released speech: words, pitch and quality."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
-from threading import Lock
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from voxveil.auditing.bench import Bench
 from voxveil.auditing.design import in_turn
 from voxveil.auditing.protectors import Speech
 from voxveil.auditing.result import Pair
-from voxveil.cache import cached, code_digest, digest
+from voxveil.cache import cached, code_digest, digest, once
 from voxveil.corpus.utterance import Utterance
 from voxveil.dsp import Floats
 from voxveil.dsp.pitch import pitch
@@ -28,7 +27,7 @@ class Tasks:
     """Judges a sample of the tests. A model is opened only if the cache lacks a result."""
 
     def __init__(self, bench: Bench, language: str) -> None:
-        self._bench, self._language, self._opening = bench, language, Lock()
+        self._bench, self._language = bench, language
         self._original = bench.material.tests
         places = {utterance: index for index, utterance in enumerate(self._original.utterances)}
         self._order = [places[utterance] for utterance in in_turn(places)]
@@ -44,7 +43,7 @@ class Tasks:
             for i in self._read
         )
         self.reference = "transcripts" if self._transcribed else "its reading of the original"
-        self._reader, self._rater = cache(self._open_reader), cache(lambda: Dnsmos().quality)
+        self._reader, self._rater = once(self._open_reader), once(lambda: Dnsmos().quality)
 
     def wer(self, released: Speech) -> Pair | None:
         """Return the word error rates, or None if there are no words to compare with."""
@@ -89,9 +88,7 @@ class Tasks:
         """Apply a judge to the chosen utterances, original and released."""
 
         def make(clip: Clip) -> dict[str, Any]:
-            with self._opening:
-                judge = opened()
-            return {"result": np.asarray(judge(clip.load()))}
+            return {"result": np.asarray(opened()(clip.load()))}
 
         def result(clip: Clip) -> Any:
             name = digest(step, clip.digest, code_digest("pretrained", "dsp"))

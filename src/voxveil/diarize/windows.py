@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, ndimage
 
+from voxveil.cache import once
 from voxveil.dsp import Floats, vocoder
 from voxveil.dsp.bands import BANDS
 from voxveil.dsp.signal import resample
@@ -70,7 +70,7 @@ def _own_views(parameters: vocoder.Parameters) -> _Viewer:
     ]
 
 
-@cache
+@once
 def _verifier(path: Path) -> Callable[[Floats], _Viewer]:
     with needs_extra("audit"):
         from voxveil.pretrained.verifier import Verifier, filterbank

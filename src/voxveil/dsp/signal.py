@@ -90,6 +90,11 @@ def runs(marked: NDArray[np.bool_]) -> list[tuple[int, int]]:
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
+def widen(marked: NDArray[np.bool_], reach: int) -> NDArray[np.bool_]:
+    """Also mark all that is within `reach` of a mark."""
+    return np.convolve(np.pad(marked, reach), np.ones(2 * reach + 1), "valid") > 0
+
+
 def fast_size(least: int) -> int:
     """Return a size of at least `least` for which the FFT is quick."""
     return min(odd << ((least - 1) // odd).bit_length() for odd in (1, 3, 5, 9, 15))

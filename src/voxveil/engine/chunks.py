@@ -1,18 +1,21 @@
 """Cut a stream of samples at its quietest moments, and join the converted pieces."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from voxveil.cores import granted
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import ramp
 from voxveil.engine.threads import in_order
 
 _Result = TypeVar("_Result")
+
+_WIDEST = 4  # Cores for one chunk. Its matrices are too small for more.
 
 # All in seconds.
 _SHORTEST, _LONGEST = 7, 14
@@ -59,12 +62,29 @@ def split(blocks: Iterable[Floats], rate: int) -> Iterator[Chunk]:
         yield Chunk(np.concatenate(held), start, before, 0)
 
 
+def on_chunks(
+    pool: Executor,
+    work: Callable[[Chunk], _Result],
+    chunks: Iterable[Chunk],
+    jobs: int,
+    *,
+    alone: bool,
+) -> Iterator[_Result]:
+    """Do the work on each chunk. A stream that is `alone` and of one chunk gets several cores."""
+
+    def run(chunk: Chunk) -> _Result:
+        granted.set(min(jobs, _WIDEST) if alone and not (chunk.before or chunk.after) else 1)
+        return work(chunk)
+
+    return in_order(pool, run, chunks, jobs)
+
+
 def map_chunks(
     work: Callable[[Chunk], _Result], blocks: Iterable[Floats], rate: int, jobs: int
 ) -> list[_Result]:
     """Do the work on each chunk of a stream, on threads of its own."""
     with ThreadPoolExecutor(jobs) as pool:
-        return list(in_order(pool, work, split(blocks, rate), jobs))
+        return list(on_chunks(pool, work, split(blocks, rate), jobs, alone=True))
 
 
 def join(chunks: Iterable[Chunk], rate: int) -> Iterator[Floats]:

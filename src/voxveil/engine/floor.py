@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from voxveil.corpus.span import Span
 from voxveil.dsp import Floats
-from voxveil.dsp.signal import runs
+from voxveil.dsp.signal import runs, widen
 from voxveil.engine.chunks import Chunk
 
 Owners = NDArray[np.int64]
@@ -67,8 +67,7 @@ def pieces(owners: Owners, length: int, rate: int) -> Iterator[tuple[int, slice,
     middles = (np.arange(len(owners)) + 0.5) * rate / STEPS
     for owner in np.unique(owners).tolist():
         own = owners == owner
-        heard = np.convolve(own, np.ones(2 * _CONTEXT + 1))[_CONTEXT:-_CONTEXT] > 0
-        for first, end in runs(heard):
+        for first, end in runs(widen(own, _CONTEXT)):
             span = slice(first * rate // STEPS, min(-(-end * rate // STEPS), length))
             shares = np.interp(np.arange(span.start, span.stop), middles, own)
             yield owner, span, shares.astype(np.float32)

@@ -11,13 +11,13 @@ from typing import Any, Literal, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from voxveil.cores import check_jobs
 from voxveil.dsp import Floats
 from voxveil.engine import guard
-from voxveil.engine.chunks import Chunk, join, split, windows
+from voxveil.engine.chunks import Chunk, join, on_chunks, split, windows
 from voxveil.engine.floor import Owners, Turns, loudest_channel, pieces
 from voxveil.engine.scenes import find_scenes, mix
 from voxveil.engine.strategy import Cast
-from voxveil.engine.threads import check_jobs, in_order
 from voxveil.engine.unclear import Unclear
 from voxveil.engine.voices import pick
 from voxveil.errors import LeakError
@@ -41,10 +41,10 @@ class Source:
 
 
 class Engine:
-    """A method and the threads that run it. Several recordings may share one engine."""
+    """A method and the threads that run it. If it is `shared`, several recordings run at once."""
 
-    def __init__(self, method: Method[Any], jobs: int | None) -> None:
-        self.method, self.jobs = method, check_jobs(jobs)
+    def __init__(self, method: Method[Any], jobs: int | None, *, shared: bool = False) -> None:
+        self.method, self.jobs, self._shared = method, check_jobs(jobs), shared
         self._pool = ThreadPoolExecutor(self.jobs)
 
     def __enter__(self) -> Self:
@@ -57,7 +57,7 @@ class Engine:
         self, work: Callable[[Chunk], _Result], blocks: Iterable[Floats], rate: int
     ) -> Iterator[_Result]:
         """Do the work on each chunk of a stream."""
-        return in_order(self._pool, work, split(blocks, rate), self.jobs)
+        return on_chunks(self._pool, work, split(blocks, rate), self.jobs, alone=not self._shared)
 
     def convert(
         self,
@@ -94,7 +94,7 @@ class Engine:
             return voices[:-1], [_Part(group, voices, speakers.owners) for group in groups]
         if speakers == "channels":
             voices = self._voices(cast, [str(channel + 1) for channel in range(len(scenes))])
-            return voices, [_Part(g, [voices[c] for c in g], loudest_channel) for g in groups]
+            return voices, [_Part(g, [voices[c] for c in g], loudest_channel, True) for g in groups]
         if cast.people:
             voices = self._voices(cast, [str(scene + 1) for scene in range(len(groups))])
         else:
@@ -107,12 +107,12 @@ class Engine:
         if not inside.any():
             return None
         channels, voices = part.channels[inside] - first, part.voices
-        if part.floor is loudest_channel:
+        if part.voice_a_channel:
             voices = list(compress(voices, inside))
         if analyse := getattr(self.method, "analyse", None):
             listen = cache(partial(_opening, source, channels))
             voices = [analyse(voice, listen, source.rate) for voice in voices]
-        return _Part(channels, voices, part.floor)
+        return replace(part, channels=channels, voices=voices)
 
     def _voices(self, cast: Cast, labels: list[str]) -> list[Any]:
         known = {label: cast.people[label] for label in labels if label in cast.people}
@@ -152,6 +152,7 @@ class _Part:
     channels: Channels
     voices: list[Any]
     floor: Callable[[Chunk, int], Owners] | None = None
+    voice_a_channel: bool = False
 
 
 def _convert(

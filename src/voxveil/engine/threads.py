@@ -1,6 +1,5 @@
 """Spread a stream of work over the cores."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
@@ -9,25 +8,13 @@ from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from voxveil.errors import UsageError
+from voxveil.cores import check_jobs
 
 Progress = Callable[[str, float], None]
 """Is told a step's name and the share of it that is done."""
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
-
-
-def cores() -> int:
-    """Count the cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def check_jobs(jobs: int | None) -> int:
-    """Return how many threads to use: as many as asked, or one a core."""
-    if jobs is not None and jobs < 1:
-        raise UsageError(f"jobs must be 1 or more, not {jobs}")
-    return jobs or cores()
 
 
 def each(

@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from functools import cache
 from importlib.metadata import version
 from itertools import count, islice
 from pathlib import Path
@@ -129,11 +128,8 @@ def _work(parcel: _Parcel) -> Done | Failed:
         if not parcel.sign.exists():
             raise ClusterError(f"{parcel.order.task.source}: its run has ended")
 
-    method = _prepared(parcel.method) if isinstance(parcel.method, str) else parcel.method
+    method = find_method(parcel.method)
     method.prepare()
     with Engine(method, 1) as engine:
         # By force: a worker that died may have written it, and the manifest has cleared the way.
         return attempt(parcel.order, parcel.recipe, engine, force=True, progress=go_on)
-
-
-_prepared = cache(find_method)

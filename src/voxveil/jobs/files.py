@@ -117,7 +117,7 @@ def anonymize(
         force=force,
         scheduler=scheduler,
     )
-    with Engine(find_method(method), jobs) as engine:
+    with Engine(find_method(method), jobs, shared=many) as engine:
         return _run(call, engine, progress)
 
 

@@ -1,7 +1,9 @@
 """Get the models ahead of time."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from voxveil.cores import cores
 from voxveil.errors import UsageError
 from voxveil.methods import neural
 from voxveil.pretrained.hub import adopt, fetch, models_folder
@@ -22,7 +24,10 @@ def models(folder: StrPath | None = None, *, all: bool = False) -> Path:
         if not Path(folder).is_dir():
             raise UsageError(f"{folder}: no such folder")
         adopt(pins, Path(folder))
-    for pin in pins:
-        fetch(pin)
+    with ThreadPoolExecutor(cores()) as pool:
+        intact = list(pool.map(lambda pin: pin.matches(pin.path), pins))
+    for pin, there in zip(pins, intact, strict=True):
+        if not there:  # Not on a thread, where Ctrl-C would wait for the download.
+            fetch(pin)
     neural.Neural().prepare()
     return models_folder()

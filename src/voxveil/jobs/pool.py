@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from voxveil.cores import cores
 from voxveil.corpus.load import read_corpus
 from voxveil.corpus.utterance import Utterance, by_speaker
 from voxveil.dsp import Floats, vocoder
 from voxveil.dsp.bands import k_means
 from voxveil.dsp.warp import pitch_statistics
 from voxveil.engine.clips import open_clips
-from voxveil.engine.threads import cores
 from voxveil.errors import InputError, UsageError, usable_paths
 from voxveil.methods import acoustic, vtln
 from voxveil.methods.pool import CLASSES, MOST_VOICES, SEXES, Pool

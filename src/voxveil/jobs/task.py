@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import Literal, TypeVar
 
 from voxveil.corpus.span import Span, clock, merge
 from voxveil.dsp import Floats
@@ -22,9 +22,6 @@ from voxveil.jobs.report import Converted
 from voxveil.media.formats import FORMATS
 from voxveil.media.read import Recording, Track, decode, probe, reported
 from voxveil.media.write import write
-
-if TYPE_CHECKING:
-    from voxveil.redact.finder import Finder
 
 _OVERHANG = 0.25  # Seconds by which a span may pass the end, as rounded times do.
 _ALIKE = 0.35
@@ -53,7 +50,7 @@ def prepare(engine: Engine, recipe: Recipe) -> None:
     if recipe.redact:
         from voxveil.redact.finder import Finder
 
-        Finder(recipe.redact, engine.jobs)
+        Finder(recipe.redact)
 
 
 def convert(
@@ -91,7 +88,7 @@ class _Conversion:
     def run(self, force: bool) -> Done:
         task, recipe, tracks = self._order.task, self._recipe, self._recording.tracks
         self._check_spans()
-        finder, secrets = self._find_secrets()
+        secrets = self._find_secrets()
         self._muted += secrets
         turns = self._find_turns()
         speakers: Turns | Literal["channels"] | None = None
@@ -105,7 +102,7 @@ class _Conversion:
             contrast(self._engine.method, a, [b]) < _ALIKE for a, b in combinations(voices, 2)
         ):
             self._warnings.add("two speakers have voices that are hard to tell apart")
-        streams = list(map(partial(self._finish, finder, secrets), tracks, converted))
+        streams = list(map(partial(self._finish, secrets), tracks, converted))
         write(
             task.target,
             self._recording,
@@ -160,15 +157,15 @@ class _Conversion:
                     f"{clock(span.start)} to {clock(span.end)} is outside it"
                 )
 
-    def _find_secrets(self) -> tuple["Finder | None", list[Span]]:
+    def _find_secrets(self) -> list[Span]:
         if not self._recipe.redact:
-            return None, []
+            return []
         from voxveil.redact.finder import Finder
 
-        finder, secrets = Finder(self._recipe.redact, self._engine.jobs), []
+        finder, secrets = Finder(self._recipe.redact), []
         for track in self._recording.tracks:
             secrets += finder.find(self._pass(partial(finder.read, rate=track.rate), track))
-        return finder, secrets
+        return secrets
 
     def _find_turns(self) -> list[Span]:
         recipe, first = self._recipe, self._recording.tracks[0]
@@ -196,14 +193,14 @@ class _Conversion:
         self._passed += 1
 
     def _finish(
-        self, finder: "Finder | None", secrets: list[Span], track: Track, blocks: Iterator[Floats]
+        self, secrets: list[Span], track: Track, blocks: Iterator[Floats]
     ) -> Iterator[Floats]:
-        tone = self._recipe.tone
-        if finder:
+        tone, request = self._recipe.tone, self._recipe.redact
+        if request:
             from voxveil.redact.again import listen_again
 
             silent = mute(blocks, self._muted, track.rate)
-            blocks = listen_again(silent, track.rate, finder, self._engine, secrets, tone=tone)
+            blocks = listen_again(silent, track.rate, request, self._engine, secrets, tone=tone)
         return self._counted(track, mute(blocks, self._muted, track.rate, tone=tone))
 
     def _counted(self, track: Track, blocks: Iterable[Floats]) -> Iterator[Floats]:

@@ -3,7 +3,6 @@
 Each method has a content encoder of its own. The speaker encoder and the decoder are common.
 """
 
-import threading
 import zlib
 from dataclasses import replace
 from functools import cache, partial
@@ -14,6 +13,7 @@ import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import load_file
 
+from voxveil.cache import once
 from voxveil.dsp import Floats
 from voxveil.dsp.bands import BANDS, to_bands, to_envelope
 from voxveil.dsp.vocoder import Parameters
@@ -35,7 +35,6 @@ SCALE = 3
 
 _GRAPHS = 1  # Raise this whenever the code that builds the graphs changes.
 _CONTRAST = 1.1
-_opening = threading.Lock()
 
 
 def pairs(rows: Floats) -> Floats:
@@ -86,12 +85,10 @@ def speak(parameters: Parameters, content: Floats, embedding: Floats) -> Paramet
 
 def run(network: str, **inputs: Floats) -> Floats:
     """Run one of the four networks on sequences of (1, frames, channels)."""
-    with _opening:
-        opened = session(network)
-    return np.asarray(opened.run(None, inputs)[0])
+    return np.asarray(session(network).run(None, inputs)[0])
 
 
-@cache
+@once
 def session(network: str) -> Session:
     """Build the network's graph unless that has been done, and open it."""
     return open_session(built(f"{network}-{_GRAPHS}-{checksum(network)}", partial(_build, network)))

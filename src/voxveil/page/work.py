@@ -10,9 +10,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from voxveil.cores import cores
 from voxveil.engine.chunks import Chunk, map_chunks
 from voxveil.engine.scenes import separate
-from voxveil.engine.threads import cores
 from voxveil.errors import InputError
 from voxveil.jobs.files import anonymize
 from voxveil.media.formats import FORMATS
@@ -69,7 +69,7 @@ def transcribe(path: Path, advance: Advance) -> Result:
     """Return the words with their times, and the spans that look like secrets."""
     from voxveil.redact.finder import Finder, padded
 
-    finder = Finder(Request(KINDS), cores())
+    finder = Finder(Request(KINDS))
     readings = _each(partial(finder.read, rate=_RATE), path, probe(path).tracks[0], advance, set())
     heard = (word for reading in readings for scene in reading.scenes for word in scene)
     words = [(*padded([word]), word.text) for word in heard]

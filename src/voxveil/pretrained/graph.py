@@ -16,6 +16,7 @@ Bounds = Sequence[tuple[float, float]]
 # Seven bits: on processors without VNNI, products with full 8-bit weights overflow.
 _WEIGHT_RANGE = 63
 _END = 2**62
+_GELU_FLOOR = np.float32(0.2)
 _RUNTIME_OPS = {"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention", "QLinearConv"}
 
 
@@ -45,6 +46,11 @@ class Graph:
             return self.op("Add", self.op("MatMul", x, weight), bias)
         integers, step = _integers(weight.T)
         return self.op("DynamicQuantizeMatMul", x, integers.T, step, "", bias)
+
+    def affine_by_frame(self, x: str, weight: NDArray[Any]) -> str:
+        """Multiply a GELU's output. Each frame gets all 8 bits, or the quiet ones would be lost."""
+        peak = self.op("Add", self.op("ReduceMax", x, axes=[2]), _GELU_FLOOR)
+        return self.op("Mul", self.affine(self.op("Div", x, peak), weight, None), peak)
 
     def bounded_conv(
         self, x: str, weight: NDArray[Any], bias: NDArray[Any], bounds: Bounds, **shape: list[int]

@@ -5,18 +5,24 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import ctranslate2
 import numpy as np
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
+from voxveil.cache import once
+from voxveil.cores import cores
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import fit
 from voxveil.errors import UsageError
 from voxveil.pretrained import whisper
 from voxveil.pretrained.hub import fetch, models_folder
+from voxveil.pretrained.runtime import Flexible, built
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
 
 LONGEST = 30 * whisper.RATE
 
@@ -27,6 +33,7 @@ _STYLE = " Well, yes. What happened then? I was there, and so was he."
 _MOST_TOKENS = 200
 _DOUBTFUL = -0.7
 _STEP = 0.02  # Seconds.
+_MOST_THREADS = 16  # Each keeps working memory of its own.
 
 
 @dataclass(frozen=True)
@@ -61,12 +68,13 @@ class Whisper:
 
     def transcribe(self, audio: Floats, language: str = "en") -> str:
         """Return the words of one utterance of at most 30 s."""
-        (result,) = self._model.generate(_features(audio), [self._prompt(language)], beam_size=1)
+        (result,) = self._model.generate(_view(_mel(audio)), [self._prompt(language)], beam_size=1)
         return str(self._tokenizer.decode(result.sequences_ids[0])).strip()
 
     def listen(self, audio: Floats, guess_language: bool) -> Heard:
         """Read at most 30 s as English, word by word. Sound without speech gives no words."""
-        encoded, prompt = self._model.encode(_features(audio)), self._prompt("en")
+        (states,) = _encoder().run(mel=_mel(audio))
+        encoded, prompt = ctranslate2.StorageView.from_array(states), self._prompt("en")
         style = self._tokenizer.encode(f"<|startofprev|>{_STYLE}", add_special_tokens=False).ids
         result = self._generate(encoded, style + prompt, 1)
         if _merit(result) < (True, _DOUBTFUL):
@@ -112,15 +120,35 @@ class Whisper:
         return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
 
 
+@once
+def shared() -> Whisper:
+    """Return the one copy that all jobs of a process use."""
+    return Whisper(min(cores(), _MOST_THREADS))
+
+
+@once
+def _encoder() -> Flexible:
+    """Our graph of the encoder is twice as fast as CTranslate2's."""
+
+    def build() -> "ModelProto":
+        from voxveil.pretrained.graph import Graph
+
+        graph = Graph(whisper.encoder_weights(_LAYERS), quantize=True)
+        *_, last = whisper.add_encoder(graph, "mel", _LAYERS, fine=True)
+        return graph.model({"mel": 3}, {"states": graph.norm(last, "layer_norm")})
+
+    return Flexible(built("whisper-encoder-1", build))
+
+
 def _merit(result: Any) -> tuple[bool, float]:
     """Return whether a reading came to an end, and its mean log probability."""
     return len(result.sequences_ids[0]) < _MOST_TOKENS - 1, result.scores[0]
 
 
-def _features(audio: Floats) -> Any:
+def _mel(audio: Floats) -> Floats:
     if len(audio) > LONGEST:
         raise UsageError("Whisper reads at most 30 s at a time")
-    return _view(whisper.log_mel(fit(audio, LONGEST)))
+    return whisper.log_mel(fit(audio, LONGEST))
 
 
 def _view(mel: Floats) -> Any:

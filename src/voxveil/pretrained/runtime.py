@@ -1,12 +1,15 @@
 """Build an ONNX graph at its first use, keep it, and open it."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 import onnxruntime
 
+from voxveil.cache import once
+from voxveil.cores import granted
+from voxveil.dsp import Floats
 from voxveil.errors import ModelError
 from voxveil.pretrained.hub import models_folder
 from voxveil.storage import atomic
@@ -27,11 +30,14 @@ def built(name: str, build: Callable[[], "ModelProto"]) -> Path:
     return path
 
 
-def open_session(path: Path | bytes) -> Session:
-    """Open a graph that runs on the calling thread alone. Many threads may share it."""
+def open_session(path: Path | bytes, threads: int = 1) -> Session:
+    """Open a graph whose calls each use so many threads. Many callers may share it."""
     _set_up()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry(
+        "session.intra_op.allow_spinning", "0"
+    )  # It starves other programs.
     options.enable_mem_pattern = False  # Lengths differ from call to call.
     options.add_session_config_entry("session.use_env_allocators", "1")
     options.log_severity_level = 4
@@ -40,6 +46,17 @@ def open_session(path: Path | bytes) -> Session:
     except Exception as error:  # The runtime's exceptions have no narrower common base.
         name = "the model" if isinstance(path, bytes) else path
         raise ModelError(f"{name}: is not a usable ONNX model; delete or replace it") from error
+
+
+class Flexible:
+    """A graph that uses the cores which its caller was granted. It is opened when first run."""
+
+    def __init__(self, path: Path | bytes) -> None:
+        self._open = once(partial(open_session, path))
+
+    def run(self, **inputs: Floats) -> list[Floats]:
+        """Return all outputs."""
+        return list(self._open(granted.get()).run(None, inputs))
 
 
 @cache

@@ -1,7 +1,6 @@
 """wav2vec 2.0 (Baevski et al. 2020), whole or in parts. It reads English, letter by letter."""
 
 from collections.abc import Callable, Iterable
-from functools import cache
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -9,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
+from voxveil.cache import once
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import fit
 from voxveil.pretrained.hub import Pin, fetch
-from voxveil.pretrained.runtime import built, open_session
+from voxveil.pretrained.runtime import Flexible, built, open_session
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -35,7 +35,6 @@ LAYERS, WIDTH, HEADS = 12, 768, 12
 _SHORTEST = 400
 _STRIDES = (5, 2, 2, 2, 2, 2, 2)
 _QUANTIZED = 2  # How many convolutions gain enough from 8 bits.
-_GELU_FLOOR = np.float32(0.2)
 
 
 class Wav2Vec2:
@@ -54,14 +53,14 @@ class Wav2Vec2:
         return spell(self.logits(audio).argmax(1))
 
 
-@cache
+@once
 def front(layers: int) -> Callable[[Floats], Floats]:
     """Open the model up to a layer, in 8 bits: from speech at 16 kHz to a row for each 20 ms."""
-    session = open_session(built(f"wav2vec2-2-to-{layers}", lambda: _build_front(layers)))
-    return lambda audio: session.run(None, {"audio": standardize(audio)})[0][0]
+    graph = Flexible(built(f"wav2vec2-2-to-{layers}", lambda: _build_front(layers)))
+    return lambda audio: graph.run(audio=standardize(audio))[0][0]
 
 
-@cache
+@once
 def back(layers: int) -> Callable[[Floats], Floats]:
     """Open the layers that `front` leaves out, in 8 bits: from its rows to letter scores."""
     session = open_session(built(f"wav2vec2-2-from-{layers}", lambda: _build_back(layers)))
@@ -132,10 +131,7 @@ def _add_start(graph: "Graph", audio: str) -> str:
         x = graph.windows(x, weight.shape[2], stride)
         graph.quantize = quantize and index <= _QUANTIZED
         if graph.quantize:
-            # Each frame gets the whole range of 8 bits, or the quiet ones would be lost.
-            peak = graph.op("Add", graph.op("ReduceMax", x, axes=[2]), _GELU_FLOOR)
-            x = graph.affine(graph.op("Div", x, peak), taps_first(weight), None)
-            x = graph.op("Gelu", graph.op("Mul", x, peak))
+            x = graph.op("Gelu", graph.affine_by_frame(x, taps_first(weight)))
         else:
             x = graph.op("Gelu", graph.affine(x, taps_first(weight), None))
     x = graph.norm(x, "feature_projection.layer_norm")

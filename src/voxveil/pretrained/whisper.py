@@ -47,8 +47,11 @@ def encoder_weights(layers: int) -> dict[str, Floats]:
         return {name.removeprefix(prefix): file.get_tensor(name) for name in names}
 
 
-def add_encoder(graph: "Graph", mel: str, layers: int) -> list[str]:
-    """Add the encoder, without the padding to 30 s. Item `i` is the state after `i` layers."""
+def add_encoder(graph: "Graph", mel: str, layers: int, *, fine: bool = False) -> list[str]:
+    """Add the encoder, without the padding to 30 s. Item `i` is the state after `i` layers.
+
+    `fine` halves the error of 8 bits. Our own networks have learnt to read the states without it.
+    """
     x = graph.op("Gelu", graph.conv(mel, "conv1"))
     x = graph.op("Gelu", graph.conv(x, "conv2", stride=2))
     length = graph.op("Shape", x, start=1, end=2)
@@ -61,5 +64,10 @@ def add_encoder(graph: "Graph", mel: str, layers: int) -> list[str]:
         y = graph.op(
             "Gelu", graph.linear(graph.norm(x, f"{layer}.final_layer_norm"), f"{layer}.fc1")
         )
-        states.append(graph.op("Add", x, graph.linear(y, f"{layer}.fc2")))
+        weight, bias = (graph.weights[f"{layer}.fc2.{part}"] for part in ("weight", "bias"))
+        if fine:
+            y = graph.op("Add", graph.affine_by_frame(y, weight), bias)
+        else:
+            y = graph.affine(y, weight, bias)
+        states.append(graph.op("Add", x, y))
     return states

@@ -10,6 +10,7 @@ from voxveil.engine.chunks import Chunk
 from voxveil.engine.muting import mute
 from voxveil.engine.runner import Engine
 from voxveil.redact.finder import Finder, sounding
+from voxveil.redact.request import Request
 
 _AUDIBLE = 0.3  # Seconds of sound in a span. Less is the recogniser's guess at a muted word.
 _QUIET = 0.03
@@ -18,16 +19,17 @@ _QUIET = 0.03
 def listen_again(
     blocks: Iterable[Floats],
     rate: int,
-    finder: Finder,
+    request: Request,
     engine: Engine,
     found: list[Span],
     *,
     tone: bool,
 ) -> Iterator[Floats]:
     """Pass on a stream in which the known secrets are silent, and add new ones to `found`."""
+    finder = Finder(request, converted=True)
 
     def check(chunk: Chunk) -> tuple[Floats, list[Span]]:
-        spans = finder.find([finder.read(chunk, rate, check_language=False)], converted=True)
+        spans = finder.find([finder.read(chunk, rate)])
         start = chunk.start + chunk.before
         peaks, new = np.abs(chunk.own).max(1), []
         for span in spans:

@@ -4,19 +4,19 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from voxveil.cache import once
 from voxveil.corpus.span import Span, clock
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import resample, rms, runs
 from voxveil.engine.chunks import Chunk
 from voxveil.engine.scenes import separate
 from voxveil.errors import LanguageError
-from voxveil.pretrained import entities, wav2vec2, whisper
-from voxveil.pretrained.recognizer import Whisper, Word
+from voxveil.pretrained import entities, recognizer, wav2vec2, whisper
+from voxveil.pretrained.recognizer import Word
 from voxveil.redact import patterns
 from voxveil.redact.request import Request
 
@@ -45,32 +45,31 @@ class Reading:
     spelt: list[list[Word]] = field(default_factory=list)
 
 
-@cache
-def _whisper(threads: int) -> Whisper:
-    return Whisper(threads)
-
-
-_tagger = cache(entities.Tagger)
+_tagger = once(entities.Tagger)
 
 
 class Finder:
-    """Several threads may use one instance."""
+    """Several threads may use one instance.
 
-    def __init__(self, request: Request, threads: int) -> None:
-        self._request, self._whisper = request, _whisper(threads)
+    In `converted` speech a garbled word often looks like a name, so only sure ones count.
+    Whisper also invents digits in the muted gaps, so there only wav2vec2's count.
+    """
+
+    def __init__(self, request: Request, *, converted: bool = False) -> None:
+        self._request, self._converted, self._whisper = request, converted, recognizer.shared()
         self._entities = [kind for kind in request.kinds if kind in entities.KINDS]
         self._tagger = _tagger() if self._entities else None
         if "numbers" in request.kinds:
             self._halves = wav2vec2.front(_SPLIT), wav2vec2.back(_SPLIT)
 
-    def read(self, chunk: Chunk, rate: int, *, check_language: bool = True) -> Reading:
+    def read(self, chunk: Chunk, rate: int) -> Reading:
         """Return a chunk's words, timed from the start of its stream."""
         start, reading = (chunk.start + chunk.before) / rate, Reading([], [])
         for signal in separate(chunk.own, rate):
             if (level := rms(signal)) < _SILENT:
                 continue
             audio = resample(signal, rate, whisper.RATE) * np.float32(_LEVEL / level)
-            heard = self._whisper.listen(audio, check_language and not self._request.english)
+            heard = self._whisper.listen(audio, not (self._converted or self._request.english))
             _check_language(heard.languages, start)
             if not heard.whole:
                 reading.unclear.append(Span(start, start + len(signal) / rate, tier=UNCLEAR))
@@ -103,46 +102,33 @@ class Finder:
                 complete += [Word(w.text, word.start, word.end) for w in again]
         return complete
 
-    def find(self, readings: Iterable[Reading], *, converted: bool = False) -> list[Span]:
-        """Return padded spans, with the kind as their tier and the words as their label.
-
-        In `converted` speech a garbled word often looks like a name, so only sure ones count.
-        Whisper also invents digits in the muted gaps, so there only wav2vec2's count.
-        """
+    def find(self, readings: Iterable[Reading]) -> list[Span]:
+        """Return padded spans, with the kind as their tier and the words as their label."""
         streams, openings, spans = defaultdict[int, list[Word]](list), defaultdict(set), []
         spelt = defaultdict[int, list[Word]](list)
         for reading in readings:
             for scene, words in enumerate(reading.spelt):
                 spelt[scene] += words
-            spans += [] if converted else reading.unclear
+            spans += [] if self._converted else reading.unclear
             for scene, words in enumerate(reading.scenes):
                 openings[scene].add(len(streams[scene]))
                 streams[scene] += words
         for scene, words in streams.items():
             texts = [word.text for word in words]
-            for kind, first, end in (
-                self._secrets(texts, openings[scene], converted) if words else ()
-            ):
+            for kind, first, end in self._secrets(texts, openings[scene]) if words else ():
                 spans.append(Span(*padded(words[first:end]), " ".join(texts[first:end]), kind))
         for words in spelt.values():
             texts = [word.text for word in words]
             for first, end in patterns.numbers(texts):
-                spans.append(
-                    Span(
-                        *padded(words[first:end], _SPELT_PADDING),
-                        " ".join(texts[first:end]),
-                        "numbers",
-                    )
-                )
+                times = padded(words[first:end], _SPELT_PADDING)
+                spans.append(Span(*times, " ".join(texts[first:end]), "numbers"))
         return sorted(spans)
 
-    def _secrets(
-        self, words: Sequence[str], openings: set[int], converted: bool
-    ) -> Iterator[tuple[str, int, int]]:
+    def _secrets(self, words: Sequence[str], openings: set[int]) -> Iterator[tuple[str, int, int]]:
         kinds, terms = np.full(len(words), "", object), self._request.terms
         if self._tagger:
-            kinds = self._named(words, self._tagger, openings, converted)
-        counting = "numbers" in self._request.kinds and not converted
+            kinds = self._named(words, self._tagger, openings)
+        counting = "numbers" in self._request.kinds and not self._converted
         for kind, places in (
             ("numbers", patterns.numbers(words) if counting else ()),
             ("emails", patterns.emails(words) if "emails" in self._request.kinds else ()),
@@ -154,14 +140,15 @@ class Finder:
             yield from ((kind, first, end) for first, end in runs(kinds == kind))
 
     def _named(
-        self, words: Sequence[str], tagger: entities.Tagger, openings: set[int], converted: bool
+        self, words: Sequence[str], tagger: entities.Tagger, openings: set[int]
     ) -> NDArray[np.object_]:
         """Take the tagger's word. Where it has none, a rare word with a capital is a name."""
         odds = tagger.tag(words)
         wanted = odds[:, [entities.KINDS.index(kind) for kind in self._entities]]
         likeliest = np.array(self._entities, object)[wanted.argmax(1)]
-        kinds = np.where(wanted.sum(1) > (_SURE if converted else _LIKELY), likeliest, "")
-        for index, word in enumerate(words if "names" in self._entities and not converted else []):
+        kinds = np.where(wanted.sum(1) > (_SURE if self._converted else _LIKELY), likeliest, "")
+        guessing = "names" in self._entities and not self._converted
+        for index, word in enumerate(words if guessing else []):
             inside = index not in openings and not _ENDS_SENTENCE.search(words[index - 1])
             if inside and not kinds[index] and (capital := _CAPITALIZED.match(word)):
                 other = tagger.is_ordinary(capital[1]) or odds[index, 2:].sum() > 0.5

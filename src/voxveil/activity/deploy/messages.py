@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxveil.activity.model import Codes, Model
-from voxveil.errors import InputError
+from voxveil.errors import InputError, reading
 from voxveil.storage import StrPath
 
 Messages = NDArray[np.void]
@@ -44,13 +44,10 @@ def unpack(model: Model, content: bytes, source: object) -> Messages:
 def read_vectors(path: StrPath, model: Model) -> Messages:
     """Read a file. A last message that a stopped sensor did not finish is left out."""
     most = MOST_VECTORS * _layout(model).itemsize
-    try:
+    with reading(path), Path(path).open("rb") as file:
         if (size := Path(path).stat().st_size) > most:
             raise InputError(f"{path}: is past the limit of {MOST_VECTORS} vectors")
-        with Path(path).open("rb") as file:
-            return unpack(model, file.read(size or most), path)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror})") from error
+        return unpack(model, file.read(size or most), path)
 
 
 def _head(model: Model) -> bytes:

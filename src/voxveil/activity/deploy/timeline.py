@@ -15,6 +15,7 @@ from voxveil.errors import InputError, UsageError
 from voxveil.storage import StrPath, atomic, check_output
 
 _BATCH, _COLUMNS = 50_000, 1000
+_WIDTH, _DPI = 9, 130
 _UNITS = (("days", 86_400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
 
 
@@ -75,12 +76,13 @@ def _write_table(timeline: Timeline, path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["start", "end", "activity", "confidence"])
-        for start, end, activity, confidence in zip(*columns, strict=True):
+        for start, end, activity, confidence in zip(*(c.tolist() for c in columns), strict=True):
             writer.writerow([f"{start:.1f}", f"{end:.1f}", cells[activity], f"{confidence:.3f}"])
 
 
 def _draw(timeline: Timeline, window: int, path: Path) -> None:
     """Give each activity a row, shaded by its share of each stretch of time."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
     first, last, count = timeline.starts[0], timeline.ends[-1], len(timeline.labels)
@@ -89,14 +91,16 @@ def _draw(timeline: Timeline, window: int, path: Path) -> None:
     shares = np.zeros((count, columns[-1] + 1))
     np.add.at(shares, (timeline.activities, columns), 1)
     unit, size = next((name, size) for name, size in _UNITS if last >= 3 * size or size == 1)
-    figure = Figure((9, 1 + 0.35 * count), layout="constrained")
-    panel = figure.subplots()
-    extent = (first / size, (first + width * shares.shape[1]) / size, count - 0.5, -0.5)
+    figure = Figure((_WIDTH, height := 1 + 0.35 * count), _DPI)
+    canvas, panel = FigureCanvasAgg(figure), figure.subplots()
+    edges, rows = (first + width * np.arange(shares.shape[1] + 1)) / size, np.arange(count + 1)
     shares /= shares.sum(0).clip(min=1)
-    panel.imshow(
-        shares, "Blues", vmin=0, vmax=1, extent=extent, aspect="auto", interpolation="none"
-    )
-    panel.hlines(np.arange(count - 1) + 0.5, *extent[:2], "#cccccc", linewidth=0.6)
+    panel.pcolormesh(edges, rows - 0.5, shares, cmap="Blues", vmin=0, vmax=1)
+    panel.hlines(rows[1:-1] - 0.5, edges[0], edges[-1], "#cccccc", linewidth=0.6)
     panel.set_yticks(range(count), [label[:40] for label in timeline.labels], parse_math=False)
     panel.set(xlabel=f"Time from the start, in {unit}", xlim=(first / size, last / size))
-    figure.savefig(path, format="png", dpi=130)
+    panel.invert_yaxis()
+    # Margins in inches. An automatic layout would draw everything twice.
+    left = 0.2 + max(text.get_window_extent().width for text in panel.get_yticklabels()) / _DPI
+    figure.subplots_adjust(min(left / _WIDTH, 0.7), 0.5 / height, 0.975, 1 - 0.1 / height)
+    canvas.print_png(path, pil_kwargs={"compress_level": 1})  # type: ignore[no-untyped-call]

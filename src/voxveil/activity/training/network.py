@@ -37,11 +37,12 @@ class Network(nn.Module):
 
     def forward(self, logs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Turn (batch, frames, bands) into vectors, their means and their log variances."""
-        x = ((logs - self.centre) / self.scale)[:, None].permute(0, 3, 1, 2)
-        x = nn.functional.max_pool2d(self.first_norm(self.first(x)), (1, POOL)).relu()
-        x = self.second_norm(self.second(self.dropout(x))).relu()
-        pooled = [nn.functional.adaptive_max_pool2d(x, 1), nn.functional.adaptive_avg_pool2d(x, 1)]
-        x = self.dropout(torch.cat(pooled[: 1 + self.pool_means], 1).flatten(1))
+        x = torch.addcmul(-self.centre / self.scale, logs, 1 / self.scale)
+        x = self.first_norm(self.first(x[:, None].permute(0, 3, 1, 2)))
+        x = nn.functional.max_pool2d(x, (1, POOL)).relu()
+        # Back to (batch, frames, channels): gradients in another layout take a slow path.
+        x = self.second_norm(self.second(self.dropout(x))).permute(0, 2, 3, 1).flatten(1, 2).relu()
+        x = self.dropout(torch.cat([x.max(1).values, x.mean(1)][: 1 + self.pool_means], 1))
         return self.bottleneck(x) if self.bottleneck else (x, x, torch.zeros_like(x))
 
     def logits(self, vectors: Tensor) -> Tensor:

@@ -1,3 +1,5 @@
+"""Train the networks on either side of the split."""
+
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path

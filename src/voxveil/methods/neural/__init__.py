@@ -1,7 +1,6 @@
 """The default method: hear what is said, and let a synthetic voice say it with the same timing."""
 
 import hashlib
-import threading
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -13,9 +12,10 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from voxveil.cache import once
 from voxveil.corpus.span import Span
 from voxveil.dsp import Floats
-from voxveil.dsp.signal import fit, ramp, resample, rms, runs
+from voxveil.dsp.signal import fit, ramp, resample, rms, runs, widen
 from voxveil.errors import UsageError
 from voxveil.methods import mapper
 from voxveil.methods.neural import intonation, speaker
@@ -23,7 +23,7 @@ from voxveil.methods.neural.doubt import doubts
 from voxveil.methods.neural.manner import Manner
 from voxveil.pretrained import piper, whisper
 from voxveil.pretrained.hub import fetch
-from voxveil.pretrained.runtime import Session, built, open_session
+from voxveil.pretrained.runtime import Flexible, built
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -42,7 +42,6 @@ _MARGIN = 8  # Frames of silence that the voice gets on either side of a stretch
 # Decibels in and out. Ordinary recordings all come out alike, because a level can link them.
 _LEVELS = ((-200, -45, -32), (-200, -45, -24))
 _PEAK = 0.95
-_opening = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -113,15 +112,12 @@ class Neural:
             return output, []
         heard, step = resample(audio, rate, whisper.RATE), mapper.POOLED * mapper.FRAME
         mel = mapper.spectrum(fit(heard, (len(heard) // step + 1) * step))
-        with _opening:
-            listener, base = _listener(), _speaker(voice.base)
-        codes, odds, signs = listener.run(None, {"mel": mel})
+        codes, odds, signs = _listener().run(mel=mel)
         codes, speech = codes[:, list(piper.VOICES).index(voice.base)], _speech(odds)
-        spoken = np.zeros(len(audio), bool)
-        for first, last in runs(_with_margins(speech)):
+        spoken, say = np.zeros(len(audio), bool), _in_voice(voice)
+        for first, last in runs(widen(speech, _MARGIN)):
             span = slice(round(first / _FRAME_RATE * rate), round(last / _FRAME_RATE * rate))
-            said = self._speak(base, codes[2 * first : 2 * last], voice, rng)
-            said = resample(said, piper.RATE * voice.shift, rate)
+            said = resample(say(codes[2 * first : 2 * last], rng), piper.RATE * voice.shift, rate)
             output[span], spoken[span] = _fade(fit(said, len(output[span])), rate), True
         if not output.any():
             return output, []
@@ -129,15 +125,19 @@ class Neural:
             output = intonation.follow(output, audio * spoken, rate)
         return output * _gain(output[spoken], audio[spoken]), list(doubts(signs, speech, mel))
 
-    def _speak(self, base: speaker.Speaker, codes: Floats, voice: Voice, rng: Generator) -> Floats:
-        """Speak slower by the shift, so that playing faster restores the timing."""
-        step = 2 * _FRAME_RATE * piper.HOP / (piper.RATE * voice.shift)
-        times = np.arange(0, len(codes), step, dtype=np.float32) + (step - 1) / 2
-        manner = Manner(base.spread, np.random.default_rng(voice.manner))
-        slowed = speaker.at(speaker.sharpen(manner.colour(codes), manner.crispness), times)
-        hertz = np.log(speaker.HERTZ.clip(min=1))
-        gains = 10 ** (np.interp(hertz, np.log(_TIMBRE_HERTZ), voice.timbre) / 20)
-        return base.say(slowed, rng, gains.astype(np.float32), manner.texture(slowed))
+
+def _in_voice(voice: Voice) -> Callable[[Floats, Generator], Floats]:
+    """Return what speaks codes, slower by the shift, so that playing faster restores the timing."""
+    base = _speaker(voice.base)
+    manner = Manner(base.spread, np.random.default_rng(voice.manner))
+    hertz = np.log(speaker.HERTZ.clip(min=1))
+    gains = (10 ** (np.interp(hertz, np.log(_TIMBRE_HERTZ), voice.timbre) / 20)).astype(np.float32)
+
+    def say(codes: Floats, rng: Generator) -> Floats:
+        slowed = speaker.pace(speaker.sharpen(manner.colour(codes), manner.crispness), voice.shift)
+        return base.say(slowed, rng, gains, manner.texture(slowed))
+
+    return say
 
 
 @cache
@@ -152,15 +152,15 @@ def _graph(name: str) -> Path:
     return built(f"{name}-{_GRAPHS}-{_checksum()}", mapper.build if name == "mapper" else voice)
 
 
-@cache
-def _listener() -> Session:
-    return open_session(_graph("mapper"))
+@once
+def _listener() -> Flexible:
+    return Flexible(_graph("mapper"))
 
 
-@cache
+@once
 def _speaker(base: str) -> speaker.Speaker:
     parts = (mapper.of_voice(base, part) for part in ("space", "silence", "example"))
-    return speaker.Speaker(open_session(_graph(base)), *parts)
+    return speaker.Speaker(Flexible(_graph(base)), *parts)
 
 
 def _speech(odds: Floats) -> NDArray[np.bool_]:
@@ -168,10 +168,6 @@ def _speech(odds: Floats) -> NDArray[np.bool_]:
     for first, last in runs(odds > _LIKELY):
         speech[first:last] = np.sum(odds[first:last] > _SURE) > _CLICK
     return speech
-
-
-def _with_margins(speech: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    return np.convolve(np.pad(speech, _MARGIN), np.ones(2 * _MARGIN + 1), "valid") > 0
 
 
 def _fade(speech: Floats, rate: int) -> Floats:

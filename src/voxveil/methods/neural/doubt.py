@@ -1,9 +1,6 @@
 """Find the speech that would come out as fluent nonsense."""
 
-import threading
 from collections.abc import Iterator
-from functools import cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +9,6 @@ from voxveil.corpus.span import Span
 from voxveil.dsp import Floats
 from voxveil.methods.mapper import CAUSES, FRAME, POOLED
 from voxveil.pretrained.whisper import RATE
-
-if TYPE_CHECKING:
-    from voxveil.pretrained.recognizer import Whisper
 
 LANGUAGES = ("en", "de", "es", "fr")
 """Those in which the method has been measured."""
@@ -28,7 +22,6 @@ _SAID = {
     "echo": "echo blurs the speech",
     "overlap": "several people talk at once",
 }
-_opening = threading.Lock()
 
 
 def doubts(signs: Floats, speech: NDArray[np.bool_], mel: Floats) -> Iterator[Span]:
@@ -40,9 +33,9 @@ def doubts(signs: Floats, speech: NDArray[np.bool_], mel: Floats) -> Iterator[Sp
         yield Span(first * _STEP, end * _STEP, _SAID[cause])
         shares[first:end] = 0
     if shares.sum() >= _SPOKEN and shares @ foreign > _FOREIGN * shares.sum():
-        with _opening:
-            listener = _listener()
-        chances = listener.languages(mel)
+        from voxveil.pretrained import recognizer  # Slow to load, and English never needs it.
+
+        chances = recognizer.shared().languages(mel)
         if sum(chances[language] for language in LANGUAGES) < _UNLIKELY:
             first, last = np.flatnonzero(shares)[[0, -1]].tolist()
             likeliest = max(chances, key=chances.__getitem__)
@@ -59,11 +52,3 @@ def _excesses(values: NDArray[np.float64], start: int) -> Iterator[tuple[int, in
         yield from _excesses(values[:first], start)
         yield start + first, start + end
         yield from _excesses(values[end:], start + end)
-
-
-@cache
-def _listener() -> "Whisper":
-    """Loaded only once some speech does not sound English."""
-    from voxveil.pretrained.recognizer import Whisper
-
-    return Whisper(2)

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import frames, hann, overlap_add, spectra, waves
 from voxveil.pretrained import piper
-from voxveil.pretrained.runtime import Session
+from voxveil.pretrained.runtime import Flexible
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -28,8 +28,8 @@ _QUIET = 40  # Frames of silence that the hiss is measured on.
 class Speaker:
     """`space` has rows for the prior's scale, its centre, and each code's direction."""
 
-    def __init__(self, session: Session, space: Floats, silence: Floats, example: Floats) -> None:
-        self._session, self._space, self.spread = session, space, example.std(0)
+    def __init__(self, graph: Flexible, space: Floats, silence: Floats, example: Floats) -> None:
+        self._graph, self._space, self.spread = graph, space, example.std(0)
         quiet = self._cells(np.tile(silence, (_QUIET, 1)), _noise(_QUIET))
         self._hiss = _HISS * np.square(np.abs(quiet[_QUIET // 4 : -_QUIET // 4])).mean(0)
 
@@ -46,7 +46,7 @@ class Speaker:
         return overlap_add(waves(cells) * _WINDOW, piper.HOP)[piper.HOP : -piper.HOP]
 
     def _cells(self, codes: Floats, noise: Floats) -> Floats:
-        (speech,) = self._session.run(None, {"prior": _prior(self._space, codes, noise)[None]})
+        (speech,) = self._graph.run(prior=_prior(self._space, codes, noise)[None])
         return np.asarray(spectra(frames(speech, _SIZE, piper.HOP) * _WINDOW))
 
 
@@ -62,9 +62,10 @@ def sharpen(codes: Floats, extra: float = 0) -> Floats:
     return np.asarray(_CONTRAST * codes + (1 + extra) * (codes - blurred))
 
 
-def at(codes: Floats, times: Floats) -> Floats:
-    """Read codes between their rows."""
-    rows = np.arange(len(codes))
+def pace(codes: Floats, slowness: float = 1) -> Floats:
+    """Turn a row for each 10 ms into a row for each of the voice's frames."""
+    step, rows = 100 * piper.HOP / (piper.RATE * slowness), np.arange(len(codes))
+    times = np.arange(0, len(codes), step, dtype=np.float32) + (step - 1) / 2
     return np.stack([np.interp(times, rows, code) for code in codes.T], 1, dtype=np.float32)
 
 
