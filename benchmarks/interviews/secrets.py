@@ -150,9 +150,9 @@ def main():
         for index, parts in enumerate(recordings):
             soundfile.write(source / f"{index:04}.wav", np.concatenate([p[0] for p in parts]), RATE)
         began = time.perf_counter()
-        report = voxveil.anonymize(
-            source, Path(temporary, "out"), redact=arguments.kinds, jobs=arguments.jobs
-        )
+        # Unclear speech is spoken: muting it would pass for redaction.
+        options = {"redact": arguments.kinds, "unclear": "speak", "jobs": arguments.jobs}
+        report = voxveil.anonymize(source, Path(temporary, "out"), **options)
         speed = sum(done.seconds for done in report.converted) / (time.perf_counter() - began)
         assert not report.failed, report.failed
         pairs = list(zip(recordings, report.converted, strict=True))
