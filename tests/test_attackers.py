@@ -36,8 +36,8 @@ def test_retraining_finds_what_cosine_misses(frames):
     training = people("t", 100, 6, 3, 3, frames)
     found = attackers.retrained({"": enrolled}, tests, training, order=None, network=True)[""]
     rates = {name: table(scores, tests).eer() for name, scores in found.items()}
-    assert rates.keys() == {"verifier, LDA", "verifier, PLDA", "x-vector", "fusion"}
-    assert max(rates.values()) < 0.3
+    assert rates.keys() == {"verifier, LDA", "verifier, PLDA", "fusion", *ATTACKERS}
+    assert max(rates[name] for name in ("verifier, LDA", "verifier, PLDA", "x-vector")) < 0.3
     assert rates["fusion"] < 0.15
 
 

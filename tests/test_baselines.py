@@ -13,14 +13,14 @@ from tests.test_vocoder import vowel
 from voxveil.cli import app
 from voxveil.dsp import bands, vocoder, warp
 from voxveil.dsp.signal import resample
-from voxveil.methods import METHODS, acoustic, find_method, vtln
+from voxveil.methods import acoustic, find_method, vtln
 from voxveil.methods.pool import SHIPPED, Pool
 from voxveil.methods.voicemask import Mask
 from voxveil.methods.xvector import Lot
 from voxveil.metrics.words import word_errors
 
-BROKEN = [name for name in METHODS if name != "neural"]
-VOCODED = [name for name in BROKEN if name != "mcadams"]
+VOCODED = ["dsr", "voicemask", "vtln", "xvector"]
+BROKEN = [*VOCODED, "mcadams"]
 
 
 def drawn(method, count=1, seed=0):

@@ -175,4 +175,4 @@ def test_only_untested_languages_are_refused(monkeypatch):
 
 def test_a_clip_is_the_same_on_one_core_and_on_two(speech, fixed):
     one, two = (voxveil.anonymize_array(speech, RATE, jobs=jobs, **fixed) for jobs in (1, 2))
-    np.testing.assert_allclose(one, two, atol=0.01)
+    np.testing.assert_allclose(one, two, atol=1e-4)

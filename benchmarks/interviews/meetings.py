@@ -60,7 +60,8 @@ def main():
                 ("count, CAM++", {"speakers": count, "verifier": campplus.exported()}, 1),
             ):
                 for _ in range(draws):
-                    (done,) = voxveil.anonymize(path, out, force=True, **options).converted
+                    report = voxveil.anonymize(path, out, unclear="speak", force=True, **options)
+                    (done,) = report.converted
                     scores.setdefault(name, []).append(trials(verifier, out, turns))
                 found |= {name: done.turns} if done.turns else {}
             for name, own in found.items():

@@ -58,7 +58,7 @@ def jobs(made: Callable, new: Callable) -> dict[str, tuple[str, Sequence[int], C
 
     def sweep(own: Path) -> Job:
         once = {"attack": made("speakers", 143), "seeds": 1, "fold": 1, "beta": 0.001}
-        return slow("activity sweep", own, "train", [own, 2], **once, out=new())
+        return slow("activity sweep", own, "train", [own, 2, 5 / 8], **once, out=new())
 
     def asr_audit(size: int) -> Job:
         both = made("speakers", size), made("strangers", size)
@@ -162,7 +162,7 @@ def _best(run: Callable[[], tuple]) -> tuple:
 def _row(make: Callable, small: int, size: int) -> list[str]:
     """A warm call follows one on the small input."""
     job = make(size)
-    threads = 1 if job.plain == "chimera" else None
+    threads = 1 if job.plain in ("chimera", "demo") else None
     plain = partial(call, f"benchmarks.speed.plain:{job.plain}", threads=threads)
     seconds, memory = _best(lambda: _command(make(size)))
     slower, larger, _ = _best(lambda: plain((job.theirs, {})))

@@ -1,6 +1,7 @@
 """Peers, and each job done the plain way with the usual libraries, which each imports itself."""
 
 import hashlib
+import math
 from functools import cache
 from pathlib import Path
 
@@ -136,8 +137,11 @@ def sense(source: str) -> None:
         network(torch.from_numpy(_energies(window.numpy())).T[None])
 
 
-def train(folder: str, trainings: int = 1) -> None:
-    """The same, for 300 epochs of four or more batches, as ours. No augmentation or validation."""
+def train(folder: str, trainings: int = 1, share: float = 5 / 6) -> None:
+    """The same, for as many steps as ours, which learns from that `share` of the files.
+
+    It has no augmentation, validation or attackers.
+    """
     import numpy as np
     import torch
 
@@ -146,7 +150,7 @@ def train(folder: str, trainings: int = 1) -> None:
     labels = torch.tensor(np.unique([p.parent.name for p in paths], return_inverse=True)[1])
     for network in (_network() for _ in range(trainings)):
         optimizer = torch.optim.Adam(network.parameters())
-        for _ in range(300 * max(-(-len(paths) // 64), 4)):
+        for _ in range(300 * max(math.ceil(share * len(paths) / 64), 4)):
             rows = torch.randint(len(paths), [64])
             optimizer.zero_grad()
             torch.nn.functional.cross_entropy(network(inputs[rows]), labels[rows]).backward()

@@ -59,4 +59,4 @@ _LATE = {
     "score": "auditing.scoring",
     "ui": "page.server",
 }
-__getattr__ = importer(__name__, _LATE, extra="audit")
+__getattr__, __dir__ = importer(__name__, _LATE, extra="audit")

@@ -6,8 +6,10 @@ from importlib import import_module
 from voxveil.errors import needs_extra
 
 
-def importer(package: str, modules: Mapping[str, str], *, extra: str) -> Callable[[str], object]:
-    """Return the package's `__getattr__`. `modules` says where in the package each name is."""
+def importer(
+    package: str, modules: Mapping[str, str], *, extra: str
+) -> tuple[Callable[[str], object], Callable[[], list[str]]]:
+    """Return the package's `__getattr__` and `__dir__`. `modules` says where each name is."""
 
     def find(name: str) -> object:
         if name not in modules:
@@ -16,4 +18,4 @@ def importer(package: str, modules: Mapping[str, str], *, extra: str) -> Callabl
             module = import_module(f"{package}.{modules[name]}")
         return module if modules[name] == name else getattr(module, name)
 
-    return find
+    return find, lambda: sorted({*vars(import_module(package)), *modules})

@@ -332,11 +332,12 @@ def test_notes_that_a_user_adds_to_the_names_are_kept(corpus, tmp_path):
     )
 
 
-def test_two_outputs_cannot_share_their_records_but_one_can_be_copied(corpus, tmp_path):
+@pytest.mark.parametrize("carry", [shutil.copytree, shutil.move])
+def test_two_outputs_cannot_share_their_records_but_one_can_move(carry, corpus, tmp_path):
     options = {"private": tmp_path / "records", "strategy": "const"}
     run(corpus, tmp_path / "one", **options)
+    carry(tmp_path / "one", tmp_path / "copy")
     with pytest.raises(voxveil.UsageError, match="of its own"):
         run(corpus, tmp_path / "two", **options)
     assert not (tmp_path / "two").exists()
-    shutil.copytree(tmp_path / "one", tmp_path / "copy")
     assert all(done.resumed for done in run(corpus, tmp_path / "copy", **options).converted)

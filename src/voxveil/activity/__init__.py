@@ -25,4 +25,4 @@ _LATE = {
     "sweep": "study.run",
     "train": "training.run",
 }
-__getattr__ = importer(__name__, _LATE, extra="train")
+__getattr__, __dir__ = importer(__name__, _LATE, extra="train")

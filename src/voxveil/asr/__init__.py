@@ -17,4 +17,4 @@ if TYPE_CHECKING:
 __all__ = ["Decoder", "Encoder", "Encoding", "Model", "decode", "encode"]
 
 _LATE = {"application": "service", "serve": "service", "train": "training.run", "audit": "auditor"}
-__getattr__ = importer(__name__, _LATE, extra="train")
+__getattr__, __dir__ = importer(__name__, _LATE, extra="train")

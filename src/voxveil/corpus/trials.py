@@ -19,10 +19,7 @@ _BLOCK = 100_000  # Characters at a time. Their words stay in the processor's ca
 _TITLE = 20  # The most lines above the first row.
 _END = "\0"
 _LABELS = {"target": True, "nontarget": False}
-_COLUMNS = (
-    re.compile(r"(speaker|spk|enrol+(ment)?|model)([ _-]?id)?", re.I),
-    re.compile(r"(utt(erance)?|test|trial|seg(ment)?|file|recording|audio)([ _-]?id)?", re.I),
-)
+_FIRST_COLUMN = re.compile(r"\W*(speaker|spk|enrol+(ment)?|model)([ _-]?id)?", re.I)
 _VALUE = re.compile(r"(non)?target|[-+]?([\d.,]+(e.\d*)?|nan|inf\w*)", re.I)
 
 
@@ -107,23 +104,26 @@ def _layout(lines: list[str], path: Path) -> tuple[int, str]:
     for number, line in enumerate(lines):
         for separator in (";", ",", ""):
             row = _row(line, separator, path)
-            if len(row) == 3 and _VALUE.fullmatch(row[2]) and not _is_header(row):
-                ids = {
-                    cell for below in lines[number:] for cell in _row(below, separator, path)[:2]
-                }
-                slip = any(_is_row(_row(above, separator, path), ids) for above in lines[:number])
+            if len(row) != 3 or not _VALUE.fullmatch(row[2]):
+                continue
+            ids = {cell for line in lines[number + 1 :] for cell in _row(line, separator, path)[:2]}
+            if not _is_header(row, ids):
+                above = (_row(line, separator, path) for line in lines[:number])
+                slip = any(_is_row(other, ids | set(row[:2])) for other in above)
                 return 0 if slip else number, separator
     return 0, ""
 
 
-def _is_header(row: list[str]) -> bool:
-    """Either name alone could be an id."""
-    return len(row) > 1 and all(map(re.fullmatch, _COLUMNS, (cell.lstrip("# ") for cell in row)))
+def _is_header(row: list[str], ids: set[str]) -> bool:
+    """A speaker may be called `speaker`, so the second cell must not look like an id either."""
+    if len(row) < 2 or not _FIRST_COLUMN.fullmatch(row[0]):
+        return False
+    return ids.isdisjoint(row[:2]) and not re.search(r"[\d./]", row[1])
 
 
 def _is_row(row: list[str], ids: set[str]) -> bool:
     """What could be a row with a slip in it is not taken for a title."""
-    if not row or _is_header(row):
+    if not row or _is_header(row, ids):
         return False
     labelled = any(get_close_matches(cell.lower(), _LABELS, cutoff=0.8) for cell in row[1:])
     return labelled or not ids.isdisjoint(row[:2]) or (len(row) == 2 and not row[1].isalpha())

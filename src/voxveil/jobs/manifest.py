@@ -120,13 +120,14 @@ class Manifest:
 
     def _check_owner(self) -> None:
         """Two folders would share voices and names. One that was moved or copied is let through."""
-        if not os.path.exists(self._owner) or real(self._owner) == real(self._root):
+        same = self._owner.name == real(self._root).name and not os.path.exists(self._owner)
+        if same or real(self._owner) == real(self._root):
             return
         written = [name for name, entry in self.entries.items() if entry["outcome"] == WRITTEN]
         if self.entries and not any(map(self.ours, written)):
             raise UsageError(
                 f"{self._path.parent}: holds the records of {self._owner}; "
-                "give each output a --private of its own"
+                "give each output a --private of its own, or delete those"
             )
 
     def _append(self, entries: Iterable[Entry]) -> None:
