@@ -58,7 +58,8 @@ def _commands(group, path: tuple[str, ...] = ()) -> Iterator[str]:
         yield f"{_signature('.'.join((*path, name)))}\n\n| | | Default |\n|---|---|---|"
         for one in command.params:
             named = one.param_type_name == "option"
-            title = ", ".join(one.opts) if named else (one.metavar or one.name).upper()
+            title = ", ".join(one.opts + one.secondary_opts) if named else ""
+            title = f"{title} {one.metavar or ''}".strip().replace("|", r"\|") or one.name.upper()
             default = one.show_default if isinstance(one.show_default, str) else one.default
             shown = "needed" if one.required else f"`{default}`" if default else ""
             yield f"| `{title}` | {one.help or ''} | {shown} |"

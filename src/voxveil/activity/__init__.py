@@ -1,4 +1,4 @@
-"""Domestic activity monitoring that does not identify speakers (Nelus et al. 2019)."""
+"""Domestic activity monitoring that tells little about who speaks (Nelus et al. 2019)."""
 
 from typing import TYPE_CHECKING
 

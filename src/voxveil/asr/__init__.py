@@ -1,4 +1,4 @@
-"""Speech recognition by a server that cannot tell who spoke (Srivastava 2020)."""
+"""Speech recognition by a server that gets the words but little of the voice (Srivastava 2020)."""
 
 from typing import TYPE_CHECKING
 

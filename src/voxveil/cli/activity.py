@@ -14,12 +14,12 @@ from voxveil.errors import UsageError
 if TYPE_CHECKING:
     from voxveil.activity.study.result import Sweep
 
-app = Typer(no_args_is_help=True, help="Monitor domestic activity without identifying speakers.")
+app = Typer(no_args_is_help=True, help="Monitor domestic activity, and send little of the voices.")
 
 Corpus = Annotated[
     Path, Argument(help="A folder with a subfolder an activity, a CSV or the DCASE layout.")
 ]
-ModelFile = Annotated[Path | None, Option(help="A file from `voxveil activity train`.")]
+ModelFile = Annotated[Path | None, Option(help="Needed: a file from `voxveil activity train`.")]
 Preset = Annotated[str, Option(help="default, or paper for the settings of Nelus et al. 2019.")]
 Speech = Annotated[
     list[Path] | None, Option(help="Other speech for the encoder to train on. Can be repeated.")
