@@ -57,8 +57,9 @@ def test_a_second_run_into_a_folder_is_refused(speech, tmp_path):
     save(tmp_path / "in/a.wav", np.tile(speech, 300))
     with start("in", "out", cwd=tmp_path) as first:
         wait_until_writing(first, tmp_path / "out")
-        with pytest.raises(voxveil.UsageError, match="another run is writing to it; wait"):
-            voxveil.anonymize(tmp_path / "in", tmp_path / "out")
+        for private in (None, tmp_path / "other"):
+            with pytest.raises(voxveil.UsageError, match="another run is writing to it; wait"):
+                voxveil.anonymize(tmp_path / "in", tmp_path / "out", private=private)
         assert is_writing(first, tmp_path / "out")
         first.terminate()
 

@@ -127,6 +127,8 @@ FIRST_ROWS = [
 ] + [
     (lambda path: read_activities(path).examples, "meta.txt", "a.3gp\tx\ts\nb\ty\ts"),
     (lambda path: read_activities(path).examples, "meta.txt", "a.wav x,z s\nb.wav y s"),
+    (lambda path: read_activities(path).examples, "meta.txt", "Our data\na.wav x s\nb.wav y s"),
+    (lambda path: read_activities(path).labels, "meta.txt", "Clip\tKind\na.wav\tx\nb.wav\ty"),
     (trials.read_trials, "trials", "speaker utterance target\na u1 target\na u2 nontarget"),
     (trials.read_trials, "trials", "speaker u1 target\nspeaker u2 nontarget"),
     (trials.read_trials, "trials", "model/a spk.1 target\nb u2 nontarget"),
@@ -157,6 +159,13 @@ def test_a_row_is_never_taken_for_a_title(read, name, text, tmp_path):
         (trials.read_trials, "t", "spk u1 tagret\nb u2 target"),
         (trials.read_trials, "t", "a;u1;\na;u2;target"),
         (trials.read_trials, "t", "Jo Ann u1 target\na u2 target"),
+        (kaldi.read_table, "utt2spk", "u1\tanna\tRemarks\nu2\tanna"),
+        (kaldi.read_table, "utt2spk", "u1;anna;Remarks\nu2;anna"),
+        (read_activities, "meta.txt", "file\tsession\tlabel\na.wav\ts\tx\nb.wav\tt\ty"),
+        (table.read_corpus, "a.csv", "file;speaker\n.;Anna"),
+        (table.read_corpus, "a.csv", "file;speaker\na.wav;Anna\nb.wav;anna"),
+        (people.read_roles, "a.csv", "file;speaker\na.wav;Anna\nb.wav;anna"),
+        (annotations.read_turns, "a.csv", "start;end;speaker\n1;2;Anna\n3;4;anna"),
         (scored, "s", "Zoë,u1,3,1\nZoë,u2,-2,0"),
         (scored, "s", "Zoë u1 1,234\nZoë u2 999.5"),
     ],
@@ -167,7 +176,18 @@ def test_what_may_change_the_meaning_is_not_skipped(read, name, text, tmp_path):
         read(tmp_path / name)
 
 
-@pytest.mark.parametrize("line", ['u1,"Hello, ""you"""', 'u1;"Hello, ""you"""', 'u1 Hello, "you"'])
+@pytest.mark.parametrize(
+    "line",
+    [
+        *['u1,"Hello, ""you"""', 'u1;"Hello, ""you"""', 'u1 Hello, "you"'],
+        *['"u1 Hello, ""you"""', '"u1"\t"Hello, ""you"""', 'sep=;\nu1;"Hello, ""you"""'],
+    ],
+)
 def test_a_transcript_keeps_its_commas_and_quotes(line, tmp_path):
     (tmp_path / "text").write_text(line)
     assert kaldi.read_table(tmp_path / "text") == {"u1": 'Hello, "you"'}
+
+
+def test_a_space_may_follow_a_comma(tmp_path):
+    (tmp_path / "spk2gender").write_text("a, f\nb, m")
+    assert kaldi.read_table(tmp_path / "spk2gender") == {"a": "f", "b": "m"}

@@ -1,4 +1,5 @@
 import contextlib
+import csv
 from xml.sax.saxutils import escape
 
 import pytest
@@ -72,6 +73,8 @@ SAMPLES = {
 ONLY_TURNS = {"j.TextGrid": textgrid(BY_SPEAKER), "k.eaf": elan(BY_SPEAKER)}
 ONLY_MUTES = {
     "l.srt": "1\n00:00:00,500 --> 00:00:02,250\nA --> B\n\n2\n0:0:2.0 -> 00:01:01,500 X1:4\n7\n",
+    "s.srt": '"0:00:00,500 --> 0:00:02,250"\n5 -> 6 pears\n\n\u200e0:00:02,0 --> 0:01:01,500\n',
+    "t.csv": "sep=;\nTimes in ms\nstart_ms;end_ms;x;x\n500;2250\n2000;61500\n",
     "m.vtt": "WEBVTT\n\n00:00.500 --> 00:02.250 line:0\nHi\n\n00:02.000 --> 01:01.500\nYes\n",
     "n.TextGrid": textgrid({"words": [(0, 9, "all")], "Mute": TURNS}),
     "q.TextGrid": textgrid({"Secretary": [(0, 9, "all")], "to_mute": TURNS}),
@@ -138,6 +141,15 @@ def test_the_times_in_messages_can_be_typed_back(tenths):
         ("a.TextGrid", textgrid({"mute": TURNS})[:-40], "damaged"),
         ("a.eaf", '<!DOCTYPE a [<!ENTITY b "c">]>' + elan({}).partition("?>")[2], "damaged"),
         ("a.xlsx", "", "endings"),
+        ("a.csv", "Times in minutes\nstart;end\n0,02;0,04", "may be the unit"),
+        ("a.csv", "start;end\n0,000011574;0,000023148", "not days"),
+        ("a.csv", "0.5,1.5\nstart,end\n3,4", "above its header"),
+        ("a.csv", 'file,start,end,kind,words,a,b,c\na.wav,1,2,name,"Anna\na.wav,3,4', "quote"),
+        ("a.csv", "Datei;start;end\nb.wav;1;2", "call it file"),
+        ("a.csv", "start;end\n5,5;6,5\n1.234;1.240", "thousands"),
+        ("a.rttm", "SPEAKR x 1 0 1 <NA> <NA> A\nSPEAKER x 1 2 1 <NA> <NA> B", "start with"),
+        ("a.rttm", "SPEAKER x 1 0 1 <NA> <NA> Speaker 2 <NA>", "spaces"),
+        ("a.srt", "0:01,0 --> 0:02,0\n\n[00:00:03,000 --> 00:00:04,000]\n", "-->"),
     ],
 )
 def test_spans_are_never_guessed(name, text, cause, tmp_path):
@@ -158,11 +170,18 @@ def test_a_damaged_file_gives_spans_or_a_message(name, data, tmp_path_factory):
         assert all(0 <= span.start < span.end for span in read_mutes(path))
 
 
-@given(st.text("=+-@' a,\"", min_size=1).map(str.strip).filter(bool))
+@given(st.text("=+-@' a01;\t,\"", min_size=1).map(str.strip).filter(bool))
 def test_a_written_cell_is_no_formula_and_reads_back(tmp_path_factory, cell):
     path = tmp_path_factory.getbasetemp() / "cells.csv"
     path.write_bytes(format_rows([("n", "file"), ("1", cell)]))
-    assert (
-        path.read_text().splitlines()[1][2:].lstrip('" ')[:1] not in tuple("=+-@") or cell[0] == '"'
-    )
+    for separator in ",;\t":
+        (row,) = csv.reader(path.read_text().splitlines()[1:], delimiter=separator)
+        assert not any(seen.lstrip().startswith(tuple("=+-@")) for seen in row)
     assert read_rows(path, {"n": "n", "file": "file"}, needed=("n", "file"))[0]["file"] == cell
+
+
+def test_a_name_that_looks_like_a_number_or_a_date_stays_a_name(tmp_path):
+    changed, kept = ["007", "1-2", "1E5", "2024-03-05", "1" * 16], ["1089", "0.50", "19-198-0001"]
+    (tmp_path / "a").write_bytes(format_rows([["n"], *([name] for name in changed + kept)]))
+    assert (tmp_path / "a").read_text().split()[1:] == [f"'{name}" for name in changed] + kept
+    assert [r["n"] for r in read_rows(tmp_path / "a", {"n": "n"}, needed=("n",))] == changed + kept

@@ -10,7 +10,9 @@ from typer import Argument, Option, Typer
 import voxveil
 from voxveil.cli.console import AsJson, Force, Jobs, explained, print_json, progress, say, table
 
-app = Typer(no_args_is_help=True, help="Recognize speech on a server that gets little of the voice.")
+app = Typer(
+    no_args_is_help=True, help="Recognize speech on a server that gets little of the voice."
+)
 
 Model = Annotated[
     str, Option(help="default; light, which does not hide the speaker; or a file from `train`.")
@@ -89,7 +91,9 @@ def train(
         list[Path], Argument(help="Folders of speakers, tables or Kaldi directories.")
     ],
     out: Annotated[Path, Option(help="The model file.")] = Path("asr.model"),
-    preset: Annotated[str | None, Option(help="default, light, or plain (Srivastava 2020).")] = None,
+    preset: Annotated[
+        str | None, Option(help="default, light, or plain (Srivastava 2020).")
+    ] = None,
     start: Annotated[
         str | None, Option(help="A model to go on from: default, light or a file.")
     ] = None,

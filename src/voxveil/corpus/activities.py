@@ -1,5 +1,6 @@
 """Recordings labelled with an activity: the DCASE 2018 Task 5 layout, a table, or folders."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -110,11 +111,17 @@ def _lines(path: Path) -> list[list[str]]:
     usual = found and "\t" not in lines[-1] and found[1]
     rows = [cells(line, "\t" if "\t" in line else usual or " ", path) for line in lines]
     rows = list(filter(None, rows))
-    if len(rows) > 1 and len(rows[0]) == 1 < len(rows[-1]) and "." not in rows[0][0]:
-        del rows[0]
-    if rows and rows[0][0].lower() in table.FILE_NAMES.split():
-        del rows[0]
+    while len(rows) > 1 and _is_title(rows[0], rows[-1], path.parent):
+        if "session" in "".join(rows.pop(0)[1:2]).lower():
+            raise InputError(f"{path}: needs the columns file, label and session, in that order")
     return [[_slashes(name), *rest] for name, *rest in rows]
+
+
+def _is_title(row: list[str], last: list[str], base: Path) -> bool:
+    unlike = (
+        len(row) == 1 < len(last) or "." in last[0] or row[0].lower() in table.FILE_NAMES.split()
+    )
+    return unlike and not set(row[0]) & set("./\\") and not os.path.isfile(base / row[0])  # noqa: PTH113
 
 
 def _slashes(name: str) -> str:

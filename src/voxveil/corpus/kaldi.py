@@ -24,6 +24,8 @@ LISTS = frozenset(
 _COLUMNS = {"segments": ["id", "id"], "spk2gender": ["speaker"], "spk2utt": ["speaker"]}
 _COLUMNS |= {"trials": ["speaker", "id"], "utt2spk": ["id", "speaker"]}
 
+_ONE_VALUE = {"spk2gender", "utt2emo", "utt2spk"}  # A further cell would become a part of it.
+
 # How Kaldi's own recipes list FLAC files. We read the file, and do not run the command.
 _FLAC = re.compile(r"(?:\S*/)?flac(?:\s+-[cds]+)+\s+([^|;&<>`$]+?)\s*\|")
 
@@ -36,6 +38,8 @@ def read_rows(path: Path, columns: int, *, least: int | None = None) -> list[lis
         if row := _split(path, line, separator, columns):
             if len(row) < (least or columns):
                 raise InputError(f"{path}: line {number} needs {columns} fields between spaces")
+            if path.name in _ONE_VALUE and set(row[-1]) & {"\t", separator}:
+                raise InputError(f"{path}: line {number} has more than {columns} cells")
             rows.append(row + [""] * (columns - len(row)))
     return rows
 
@@ -44,12 +48,16 @@ def _separator(path: Path, lines: list[str], columns: int) -> str | None:
     """Return a spreadsheet's separator, if one stands before any space in every line."""
     for mark in ";,":
         if all(mark in line.split(maxsplit=1)[0] for line in lines):
-            short = path.name == "text" or any(len(line.split()) < columns for line in lines)
+            short = path.name == "text" or any(
+                len(re.split(r"(?<!,)\s+", line.strip())) < columns for line in lines
+            )
             return mark if mark == ";" or short else None
     return None
 
 
 def _split(path: Path, line: str, separator: str | None, columns: int) -> list[str]:
+    if not separator and line.startswith('"'):
+        line = "\t".join(cells(line, "\t", path))
     if not separator:
         return line.strip().split(maxsplit=columns - 1) if line.strip(" \t;,") else []
     row = cells(line, separator, path)

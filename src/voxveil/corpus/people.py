@@ -5,6 +5,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from voxveil.corpus.table import FILE_NAMES, NoHeaderError, read_rows
+from voxveil.corpus.text import check_people
 from voxveil.errors import InputError
 
 _SYNONYMS = {
@@ -37,6 +38,7 @@ def read_roles(path: Path) -> list[Role]:
         raise InputError(f"{path}: lists nobody")
     if any(row.get("label") and row.get("speaker") for row in rows):
         raise InputError(f"{path}: has two columns that could be the person; keep one")
+    check_people((row["person"] for row in rows), path)
     return [
         Role(
             row.get("file", ""),

@@ -4,7 +4,8 @@ import csv
 import io
 import json
 import math
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -28,9 +29,9 @@ def open_text(path: Path, largest: int) -> Iterator[TextIO]:
 
 
 def read_text(path: Path, largest: int = LARGEST_TABLE) -> str:
-    """Return the whole text."""
+    """Return the whole text, with Excel's line `sep=;` made empty."""
     with open_text(path, largest) as file:
-        return file.read(largest).replace("\ufeff", "")
+        return re.sub(r'\A"?sep=.?"?(?=\n)', "", file.read(largest).replace("\ufeff", ""))
 
 
 def cells(line: str, separator: str, place: object) -> list[str]:
@@ -48,6 +49,14 @@ def cells(line: str, separator: str, place: object) -> list[str]:
 def named(folder: Path, name: str) -> Path:
     """Return the folder's file of that name, in whatever letter case it was saved."""
     return next(folder.glob("".join(f"[{c.lower()}{c.upper()}]" for c in name)), folder / name)
+
+
+def check_people(names: Iterable[str], path: Path) -> None:
+    """Refuse two names that differ only in letter case."""
+    spellings: dict[str, str] = {}
+    for name in names:
+        if (first := spellings.setdefault(name.casefold(), name)) != name:
+            raise InputError(f"{path}: {first} and {name} may be one person or two; respell one")
 
 
 def parse_number(text: str, path: Path) -> float:

@@ -4,12 +4,12 @@ import json
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, Self
 
-from voxveil.cache import file_digest
-from voxveil.errors import InputError, UsageError, writing
+from voxveil.cache import cache_folder, digest, file_digest
+from voxveil.errors import InputError, OutputError, UsageError, writing
 from voxveil.storage import PARTS, private_opener, real, relative_to
 
 NAME = "voxveil-manifest.jsonl"
@@ -53,19 +53,15 @@ class Manifest:
     @contextmanager
     def open(cls, private: Path, root: Path, settings: Entry) -> Iterator[Self]:
         """Lock the manifest of the folder `root`, and note a run's settings."""
-        from filelock import FileLock, Timeout  # Slow to load, and one file needs no lock.
-
         path = private / NAME
-        with writing(path):
-            private.mkdir(0o700, parents=True, exist_ok=True)
-            try:
-                lock = FileLock(private / "lock", timeout=0).acquire()
-            except Timeout:
-                raise UsageError(
-                    f"{root}: another run is writing to it; wait until that ends"
-                ) from None
-            file = open(path, "a+b", 0, opener=private_opener)  # noqa: SIM115
-        with lock, file:
+        with ExitStack() as stack:
+            # Against a run with other records. A job can do without a cache, so it goes on then.
+            with suppress(OutputError):
+                stack.enter_context(_locked(cache_folder("locks") / digest(real(root)), root))
+            with writing(path):
+                private.mkdir(0o700, parents=True, exist_ok=True)
+                stack.enter_context(_locked(private / "lock", root))
+                file = stack.enter_context(open(path, "a+b", 0, opener=private_opener))
             manifest = cls(file, path, root)
             manifest._check_owner()
             manifest._append([{"version": _VERSION, "folder": real(root), "settings": settings}])
@@ -147,6 +143,17 @@ class Manifest:
         for part in self._root.rglob(PARTS):
             with suppress(OSError):
                 part.unlink()
+
+
+def _locked(path: Path, root: Path) -> AbstractContextManager[object]:
+    from filelock import FileLock, Timeout  # Slow to load, and one file needs no lock.
+
+    with writing(path):
+        try:
+            return FileLock(path, timeout=0).acquire()
+        except Timeout:
+            message = f"{root}: another run is writing to it; wait until that ends"
+            raise UsageError(message) from None
 
 
 def _state(path: Path) -> list[int]:

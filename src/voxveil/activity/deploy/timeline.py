@@ -73,7 +73,8 @@ def classify(
 def _write_table(timeline: Timeline, path: Path) -> None:
     cells = list(map(as_text, timeline.labels))
     columns = timeline.starts, timeline.ends, timeline.activities, timeline.confidences
-    with path.open("w", encoding="utf-8", newline="") as file:
+    encoding = "ascii" if all(map(str.isascii, cells)) else "utf-8-sig"  # Excel needs that mark.
+    with path.open("w", encoding=encoding, newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["start", "end", "activity", "confidence"])
         for start, end, activity, confidence in zip(*(c.tolist() for c in columns), strict=True):

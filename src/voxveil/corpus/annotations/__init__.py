@@ -8,6 +8,7 @@ from pathlib import Path
 
 from voxveil.corpus.annotations import elan, rttm, sheet, subtitles, textgrid
 from voxveil.corpus.span import Span, clock
+from voxveil.corpus.text import check_people
 from voxveil.errors import InputError
 
 READERS: dict[str, Callable[[Path], list[Span]]] = {
@@ -21,6 +22,7 @@ READERS: dict[str, Callable[[Path], list[Span]]] = {
     ".textgrid": textgrid.read,
 }
 
+_SHORTEST = 0.005  # Seconds. A spreadsheet keeps a time as a fraction of a day.
 _SPEAKER_TIERS = {"speaker", "speakers", "turn", "turns", "diarization"}
 _ID = re.compile(r"[\w.-]+( \w+)?")
 _MUTE_TIER = re.compile(r"(?<![a-z])(mute[sd]?|redact(ed|ions?)?|secrets?|bl?eeps?)(?![a-z])", re.I)
@@ -40,6 +42,7 @@ def read_turns(path: Path) -> list[Span]:
     for span in spans:
         if not span.label:
             raise InputError(f"{path}: the turn at {clock(span.start)} names no speaker")
+    check_people((span.label for span in spans), path)
     return [Span(span.start, span.end, span.label, recording=span.recording) for span in spans]
 
 
@@ -68,4 +71,8 @@ def _read(path: Path) -> list[Span]:
             raise InputError(
                 f"{path}: the span from {span.start:g} s to {span.end:g} s runs backwards"
             )
+    if 0 < max((span.end - span.start for span in spans), default=0) < _SHORTEST:
+        raise InputError(
+            f"{path}: no span lasts {_SHORTEST} s; save its times as seconds, not days"
+        )
     return spans

@@ -7,6 +7,11 @@ from voxveil.corpus.span import Span, parse_time
 from voxveil.corpus.text import cells, read_text
 from voxveil.errors import InputError
 
+_OTHER_TYPES = re.compile(
+    r'[\s"]*(;;|#|SPKR-INFO|LEXEME|NON-(LEX|SPEECH)|SEGMENT|NOSCORE|NO_RT|FILLER|EDIT|IP|SU|CB|A/P)',
+    re.I,
+)
+
 
 def _fields(line: str, place: str) -> list[str]:
     """A spreadsheet saves the fields between its own separators, or the line as one cell."""
@@ -15,14 +20,22 @@ def _fields(line: str, place: str) -> list[str]:
     return line.strip().strip('";,').split()
 
 
+def _is_name(field: str) -> bool:
+    """A word, or a number too large for a confidence, is the rest of a name such as Speaker 2."""
+    return (field.isalpha() and field != "NA") or bool(re.fullmatch(r"[2-9]", field))
+
+
 def read(path: Path) -> list[Span]:
     """Read the SPEAKER lines."""
     spans = []
     for number, line in enumerate(read_text(path).splitlines(), start=1):
+        place = f"{path}: line {number}"
         if not re.match(r'[\s"]*SPEAKER(?!S\b).*\d', line, re.I):  # Nor is a title one.
+            if "<NA>" in line.upper() and not _OTHER_TYPES.match(line):
+                raise InputError(f"{place} needs to start with SPEAKER")
             continue
-        fields = _fields(line, place := f"{path}: line {number}")
-        if not 8 <= len(fields) <= 10 or any(f.isalpha() and f != "NA" for f in fields[8:]):
+        fields = _fields(line, place)
+        if not 8 <= len(fields) <= 10 or any(map(_is_name, fields[8:])):
             raise InputError(f"{place} needs 10 fields between spaces, and names without spaces")
         start, length = (parse_time(field, place) for field in fields[3:5])
         recording, label = (

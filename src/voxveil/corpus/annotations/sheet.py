@@ -1,6 +1,7 @@
 """Tables with a row for each span: CSV with or without a header, and Audacity's labels."""
 
 import re
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from voxveil.corpus.span import Span, parse_time
 from voxveil.corpus.table import FILE_NAMES, NoHeaderError, read_rows
 from voxveil.corpus.text import cells, read_text
 from voxveil.errors import InputError
+from voxveil.media.formats import FORMATS
 
 _TIMES = {
     "start": "start begin from onset tmin in",
@@ -19,8 +21,18 @@ _UNITS = {
     "ms": ("_ms", "_msec", "_milliseconds"),
     ":": ("_hh_mm_ss", "_mm_ss"),
 }
-_TELLING = set(" ".join(_TIMES.values()).split()) - {"from", "to", "in", "out"}
-_TELLING |= {"ms", "msec", "milliseconds", "min", "mins", "minutes", "hours", "samples", "frames"}
+_OTHER_UNITS = {
+    "ms",
+    "msec",
+    "milliseconds",
+    "min",
+    "mins",
+    "minutes",
+    "hours",
+    "samples",
+    "frames",
+}
+_TELLING = set(" ".join(_TIMES.values()).split()) - {"from", "to", "in", "out"} | _OTHER_UNITS
 _SYNONYMS = {
     column + unit: " ".join(
         name + time + ending
@@ -40,14 +52,37 @@ _SYNONYMS = {
 def read(path: Path) -> list[Span]:
     """Read the table. Without a header, its columns are start, end and label."""
     for unit, second in product(_UNITS, ("end", "duration")):
+        needed, check = (f"start{unit}", second + unit), partial(_check_title, path, unit)
         try:
-            rows = read_rows(path, _SYNONYMS, needed=(f"start{unit}", second + unit))
+            rows = read_rows(path, _SYNONYMS, needed=needed, others=True, check_title=check)
         except NoHeaderError:
             continue
+        _check_columns(path, rows, needed)
         if len({bool(row.get("file")) for row in rows}) > 1:
             raise InputError(f"{path}: some rows name their file and some do not")
         return [_span(row, unit, second, path) for row in rows]
     return _bare(path)
+
+
+def _check_title(path: Path, unit: str, row: list[str]) -> None:
+    if sum(bool(re.fullmatch(r"\d[\d.,:]*", cell.strip())) for cell in row) > 1:
+        raise InputError(f"{path}: has times above its header; move them below it")
+    named = _OTHER_UNITS.intersection(re.findall("[a-z]+", " ".join(row).lower()))
+    if named and not unit:
+        raise InputError(
+            f"{path}: {min(named)!r} in its title may be the unit; "
+            "delete that, and give seconds or name the columns start_ms and end_ms"
+        )
+
+
+def _check_columns(path: Path, rows: list[dict[str, str]], times: tuple[str, str]) -> None:
+    typed = [row[name] for row in rows for name in times]
+    grouped = next((text for text in typed if re.fullmatch(r"[1-9]\d?\d?\.\d{3}", text)), None)
+    if grouped and any("," in text for text in typed):
+        raise InputError(f"{path}: {grouped} could be thousands; write all times in one way")
+    for name, cell in rows[0].items() if rows and "file" not in rows[0] else ():
+        if name not in _SYNONYMS and Path(cell).suffix.lower() in FORMATS:
+            raise InputError(f"{path}: if its column {name!r} names the recording, call it file")
 
 
 def _span(row: dict[str, str], unit: str, second: str, path: Path) -> Span:
