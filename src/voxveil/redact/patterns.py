@@ -21,7 +21,11 @@ _DIGITS = {
 _NOUGHT = re.compile("oh|o")
 _LOOKALIKE = re.compile("won|to|too|for|fore|ate")  # Digits only beside digits.
 _OPENER = re.compile("is|was|its|number|out|on|in|with")  # After these, a lookalike is a digit.
-_JOINT = re.compile("|and|then|dash|hyphen|slash|dot|point|space|plus|like|uh|um|er|sorry|okay")
+# Beside a number that is longer than a year, these are often its first or last digit, misheard.
+_MISHEARD, _LONG = re.compile("won|when|too|for|fore|or|ate|it|its"), 5
+_JOINT = re.compile(
+    "|and|then|dash|hyphen|slash|dot|point|space|plus|like|uh|um|er|sorry|okay|when"
+)
 _MOST_JOINTS = 3
 _GROUP = 3  # Figures in a word that makes any few words a joint.
 
@@ -63,11 +67,13 @@ def numbers(words: Sequence[str]) -> Places:
                 ["is", *words[max(first - 2, 0) : first]][-2:],
                 words[last + 1 : last + 2],
             )
-            opens = first and _is_lookalike(before[1]) and _OPENER.fullmatch(plain(before[0]))
-            closes = (
-                after
-                and _is_lookalike(after[0])
-                and (not after[0].isalpha() or last + 2 == len(words))
+            opens = first and (
+                _is_misheard(before[1], total)
+                or (_is_lookalike(before[1]) and _OPENER.fullmatch(plain(before[0])))
+            )
+            closes = after and (
+                _is_misheard(after[0], total)
+                or (_is_lookalike(after[0]) and (not after[0].isalpha() or last + 2 == len(words)))
             )
             yield first - bool(opens), last + 1 + bool(closes)
         first = last + 1
@@ -75,6 +81,10 @@ def numbers(words: Sequence[str]) -> Places:
 
 def _is_lookalike(word: str) -> bool:
     return bool(_LOOKALIKE.fullmatch(plain(word)))
+
+
+def _is_misheard(word: str, digits: int) -> bool:
+    return digits >= _LONG and bool(_MISHEARD.fullmatch(plain(word)))
 
 
 def _digits(word: str) -> int:
