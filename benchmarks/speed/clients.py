@@ -63,7 +63,7 @@ def hub(vectors: str, count: int, model: str | None = None) -> None:
     size, client = len(content) // count, Client(CallbackAPIVersion.VERSION2)
     client.on_message = lambda *message: heard.put(message)
     with _running(shutil.which("mosquitto") or "/usr/sbin/mosquitto", "-p", port) as broker:
-        next(line for line in broker.stdout if "running" in line)
+        next(line for line in broker.stdout if line.endswith("running\n"))
         client.connect("127.0.0.1", port)
         client.subscribe("voxveil/activity/#")
         client.loop_start()
