@@ -1,9 +1,10 @@
+import onnxruntime
 import pytest
 import soundfile
 from hypothesis import settings
 
 import voxveil
-from tests.helpers import RATE, Hum
+from tests.helpers import RATE, STORED, Hum
 from voxveil.dsp.signal import resample
 from voxveil.methods import METHODS
 
@@ -17,8 +18,15 @@ def hum(monkeypatch):
     monkeypatch.setitem(METHODS, "hum", Hum)
 
 
+@pytest.fixture
+def fixed():
+    """Options under which the output is always the same."""
+    return {"strategy": "const", "key": STORED / "key-1"}
+
+
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
+    onnxruntime.set_seed(0)  # For the sentence's own noise.
     return voxveil.demo(out=tmp_path_factory.mktemp("demo")).converted[0]
 
 

@@ -9,7 +9,7 @@ import soundfile
 from scipy import ndimage, stats
 
 import voxveil
-from tests.helpers import DATA, RATE, STORED, decoded, needs_data, save
+from tests.helpers import DATA, RATE, decoded, needs_data, save
 from voxveil.dsp import vocoder
 from voxveil.dsp.signal import like, resample, rms
 from voxveil.engine import guard
@@ -19,12 +19,6 @@ from voxveil.methods import find_method
 from voxveil.methods.neural import Voice, doubt
 from voxveil.metrics.words import word_errors
 from voxveil.pretrained import piper
-
-
-@pytest.fixture
-def fixed():
-    """Options under which the output is always the same."""
-    return {"strategy": "const", "key": STORED / "key-1"}
 
 
 def convert(audio, voice):

@@ -15,6 +15,7 @@ from pathlib import Path
 from benchmarks.speed.timing import call, measure
 
 _QUICK = 20  # Seconds.
+_WARM_CALLS = 9
 
 
 @dataclass(frozen=True)
@@ -160,7 +161,7 @@ def _best(run: Callable[[], tuple]) -> tuple:
 
 
 def _row(make: Callable, small: int, size: int) -> list[str]:
-    """A warm call follows one on the small input."""
+    """Warm calls follow one on the small input."""
     job = make(size)
     threads = 1 if job.plain in ("chimera", "demo") else None
     plain = partial(call, f"benchmarks.speed.plain:{job.plain}", threads=threads)
@@ -169,9 +170,10 @@ def _row(make: Callable, small: int, size: int) -> list[str]:
     cells = [f"{seconds:.2f}", f"{slower / seconds:.1f}", f"{memory:.2f}", f"{larger:.2f}"]
     if not job.warm:
         return [*cells, "", ""]
-    both, function = (make(small), make(size)), f"voxveil:{job.command.replace(' ', '.')}"
-    *_, quick = call(function, *((one.ours, one.options) for one in both))
-    *_, slow = plain(*((one.theirs, {}) for one in both))
+    series = [make(small), *(make(size) for _ in range(_WARM_CALLS))]
+    function = f"voxveil:{job.command.replace(' ', '.')}"
+    *_, quick = call(function, *((one.ours, one.options) for one in series))
+    *_, slow = plain(*((one.theirs, {}) for one in series))
     return [*cells, f"{quick:.3f}", f"{slow / quick:.1f}"]
 
 

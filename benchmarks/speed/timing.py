@@ -2,16 +2,20 @@
 
 python -m benchmarks.speed.timing MODULE:FUNCTION ARGUMENTS ...
 
-That calls the function with each JSON pair of arguments and options. It prints the last time.
+That calls the function with each JSON pair of arguments and options, while time allows. It prints
+the median time of the calls after the first, or that of the only call.
 """
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pkgutil import resolve_name
+
+_ENOUGH = 5  # Seconds of warm calls.
 
 
 def measure(*arguments: object, threads: int | None = None) -> tuple[float, float, bytes]:
@@ -34,15 +38,19 @@ def measure(*arguments: object, threads: int | None = None) -> tuple[float, floa
 
 
 def call(place: str, *calls: tuple, threads: int | None = None) -> tuple[float, float, float]:
-    """Return the seconds and the memory of the whole process, and the seconds of the last call."""
+    """Return the seconds and the memory of the whole process, and the seconds of a call."""
     texts = (json.dumps(one, default=str) for one in calls)
     seconds, memory, printed = measure(__name__, place, *texts, threads=threads)
     return seconds, memory, float(printed.split()[-1])
 
 
 if __name__ == "__main__":
-    function = resolve_name(sys.argv[1])
+    function, caches, times = resolve_name(sys.argv[1]), os.environ.get("VOXVEIL_CACHE"), []
     for arguments, options in map(json.loads, sys.argv[2:]):
+        os.environ["VOXVEIL_CACHE"] = tempfile.mkdtemp(dir=caches)
         began = time.perf_counter()
         function(*arguments, **options)
-    print(time.perf_counter() - began)
+        times.append(time.perf_counter() - began)
+        if sum(times[1:]) > _ENOUGH:
+            break
+    print(statistics.median(times[1:] or times))

@@ -1,5 +1,6 @@
 import csv
 import stat
+from functools import partial
 
 import numpy as np
 import pytest
@@ -131,14 +132,15 @@ def test_the_tagger_agrees_with_transformers_and_reads_long_texts():
     assert np.flatnonzero(places > 0.5).tolist() == list(range(4, 900, 6))
 
 
-def test_a_secret_is_muted_reviewed_and_taken_back(demo, wav2vec2, tmp_path):
+def test_a_secret_is_muted_reviewed_and_taken_back(demo, wav2vec2, fixed, tmp_path):
     def heard(report):
         audio, rate = soundfile.read(report.converted[0].target, dtype="float32")
         return wav2vec2.transcribe(resample(audio, rate, RATE))
 
     (tmp_path / "words.txt").write_text("eleven years\nmoney\n")
     target, review = tmp_path / "out/safe.wav", tmp_path / "spans.csv"
-    first = voxveil.anonymize(demo.source, target, words=tmp_path / "words.txt", review=review)
+    anonymize = partial(voxveil.anonymize, demo.source, target, **fixed)
+    first = anonymize(words=tmp_path / "words.txt", review=review)
     assert not {"ELEVEN", "YEARS", "MONEY"} & set(heard(first).split())
     assert word_errors(TEXT, heard(first)).errors <= 7
     assert first.converted[0].unreviewed
@@ -146,7 +148,7 @@ def test_a_secret_is_muted_reviewed_and_taken_back(demo, wav2vec2, tmp_path):
     assert (list(target.parent.iterdir()), stat.S_IMODE(review.stat().st_mode)) == ([target], 0o600)
     header, _, money = csv.reader(review.read_text("utf-8-sig").splitlines())
     review.write_text(f"{';'.join(header)}\n{';'.join(money)}\n")
-    second = voxveil.anonymize(demo.source, target, mute=review, force=True)
+    second = anonymize(mute=review, force=True)
     assert "YEARS" in heard(second)
     assert "MONEY" not in heard(second)
     assert not second.converted[0].unreviewed
