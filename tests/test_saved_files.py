@@ -75,6 +75,17 @@ def test_no_trial_is_dropped_or_guessed(text, cause, tmp_path):
         voxveil.score(tmp_path / "scores", tmp_path / "trials")
 
 
+def test_a_repeated_score_counts_once_and_another_is_refused(tmp_path):
+    scores, trials = tmp_path / "scores", tmp_path / "trials"
+    trials.write_text("a u1 target\na u2 nontarget\n" * 3)
+    scores.write_text("a u2 0\na u1 1\n" * 2)
+    found = voxveil.score(scores, trials)
+    assert (found.eer, found.target_trials, found.other_trials) == (0, 1, 1)
+    scores.write_text("a u2 0\na u1 1\na u2 2\n")
+    with pytest.raises(voxveil.InputError, match="two scores for a u2"):
+        voxveil.score(scores, trials)
+
+
 def test_scores_in_many_blocks_and_any_order(tmp_path):
     rng = np.random.default_rng(0)
     labels = rng.random(40_000) < 0.2

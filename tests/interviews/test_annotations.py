@@ -66,6 +66,7 @@ SAMPLES = {
     "e.csv": "0.5, 2.25, Zoë\n2s, 1m1.5s, B\n",
     "f.txt": "0,500000\t2,250000\tZoë\n\\\t100\t200\n2,000000\t61,500000\tB\n",
     "p.rttm": "SPEAKER x 1 0.5 1.75 - - Zoë\n\ufeffSPEAKER x 1 2 59.5 - - B",
+    "title.rttm": "Speaker turns, tape 7\nSPEAKER x 1 .5 1.75 - - Zoë\nSPEAKER x 1 2 59.5 - - B",
     "g.TextGrid": textgrid({"speakers": TURNS}),
     "h.TextGrid": textgrid({"tier": TURNS}, short=True),
     "i.eaf": elan({"default": TURNS}, origin=200),
@@ -149,6 +150,7 @@ def test_the_times_in_messages_can_be_typed_back(tenths):
         ("a.csv", "start;end\n5,5;6,5\n1.234;1.240", "thousands"),
         ("a.rttm", "SPEAKR x 1 0 1 <NA> <NA> A\nSPEAKER x 1 2 1 <NA> <NA> B", "start with"),
         ("a.rttm", "SPEAKER x 1 0 1 <NA> <NA> Speaker 2 <NA>", "spaces"),
+        ("a.rttm", "SPEAKER x 1 0.5\nSPEAKER x 1 2 1 <NA> <NA> B", "10 fields"),
         ("a.srt", "0:01,0 --> 0:02,0\n\n[00:00:03,000 --> 00:00:04,000]\n", "-->"),
     ],
 )

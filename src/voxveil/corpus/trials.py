@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from difflib import get_close_matches
 from itertools import count, islice
 from pathlib import Path
@@ -39,22 +40,25 @@ def read_scored(scores: Path, trials: Path) -> tuple[NDArray[np.float64], NDArra
     def name(pair: int) -> str:
         return " ".join(list(numbers)[number] for number in divmod(pair, 2**32))
 
-    def read(path: Path, parse: Callable[..., NDArray[Any]], fault: str) -> list[NDArray[Any]]:
+    def read(path: Path, parse: Callable[..., NDArray[Any]]) -> list[NDArray[Any]]:
         parts = [(np.zeros(0, np.int64), parse([], path))]
         for *ids, texts in _columns(path):
             left, right = (np.fromiter(map(numbers.__getitem__, own), np.int64) for own in ids)
             parts.append((left << 32 | right, parse(texts, path)))
-        pairs, values = map(np.concatenate, zip(*parts, strict=True))
-        parts.clear()
-        order = pairs.argsort()
-        pairs, values = pairs[order], values[order]
-        again = pairs[1:] == pairs[:-1]
-        for pair in pairs[1:][again & (values[1:] != values[:-1])][:1]:
-            raise InputError(f"{path}: {fault.format(name(pair))}")
-        return [np.delete(array, np.flatnonzero(again)) for array in (pairs, values)]
+        return list(map(np.concatenate, zip(*parts, strict=True)))
 
-    scored, values = read(scores, _numbers, "has two scores for {}")
-    tried, labels = read(trials, _labels, "calls {} both target and nontarget")
+    def ordered(columns: list[NDArray[Any]], path: Path, fault: str) -> list[NDArray[Any]]:
+        order = columns[0].argsort()
+        pairs, values = (columns.pop(0)[order] for _ in range(2))
+        again = np.flatnonzero(pairs[1:] == pairs[:-1])
+        for pair in pairs[again[values[again] != values[again + 1]]][:1]:
+            raise InputError(f"{path}: {fault.format(name(pair))}")
+        return [np.delete(array, again) if len(again) else array for array in (pairs, values)]
+
+    with ThreadPoolExecutor(1) as pool:
+        sorting = pool.submit(ordered, read(scores, _numbers), scores, "has two scores for {}")
+        tried, labels = ordered(read(trials, _labels), trials, "calls {} both target and nontarget")
+    scored, values = sorting.result()
     places = scored.searchsorted(tried)
     for pair in tried[np.append(scored, -1)[places] != tried][:1]:
         raise InputError(f"{scores}: has no score for {name(pair)}")

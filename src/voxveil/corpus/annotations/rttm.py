@@ -25,12 +25,20 @@ def _is_name(field: str) -> bool:
     return (field.isalpha() and field != "NA") or bool(re.fullmatch(r"[2-9]", field))
 
 
+def _is_title(line: str) -> bool:
+    """A title may start with the word as well, but is short and has no two numbers in a row."""
+    short = len(re.findall(r"[^\s;,|]+", line)) < 8
+    return short and "<NA>" not in line.upper() and not re.search(r'\d"?[\s;,|]+"?\.?\d', line)
+
+
 def read(path: Path) -> list[Span]:
     """Read the SPEAKER lines."""
-    spans = []
+    spans: list[Span] = []
     for number, line in enumerate(read_text(path).splitlines(), start=1):
         place = f"{path}: line {number}"
-        if not re.match(r'[\s"]*SPEAKER(?!S\b).*\d', line, re.I):  # Nor is a title one.
+        if not spans and _is_title(line):
+            continue
+        if not re.match(r'[\s"]*SPEAKER(?!S\b).*\d', line, re.I):
             if "<NA>" in line.upper() and not _OTHER_TYPES.match(line):
                 raise InputError(f"{place} needs to start with SPEAKER")
             continue
