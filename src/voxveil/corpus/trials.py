@@ -49,7 +49,7 @@ def read_scored(scores: Path, trials: Path) -> tuple[NDArray[np.float64], NDArra
 
     def ordered(columns: list[NDArray[Any]], path: Path, fault: str) -> list[NDArray[Any]]:
         order = columns[0].argsort()
-        pairs, values = (columns.pop(0)[order] for _ in range(2))
+        pairs, values = (columns.pop(0)[order] for _ in range(2))  # Frees each in turn.
         again = np.flatnonzero(pairs[1:] == pairs[:-1])
         for pair in pairs[again[values[again] != values[again + 1]]][:1]:
             raise InputError(f"{path}: {fault.format(name(pair))}")

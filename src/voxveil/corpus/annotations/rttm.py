@@ -25,10 +25,13 @@ def _is_name(field: str) -> bool:
     return (field.isalpha() and field != "NA") or bool(re.fullmatch(r"[2-9]", field))
 
 
-def _is_title(line: str) -> bool:
-    """A title may start with the word as well, but is short and has no two numbers in a row."""
-    short = len(re.findall(r"[^\s;,|]+", line)) < 8
-    return short and "<NA>" not in line.upper() and not re.search(r'\d"?[\s;,|]+"?\.?\d', line)
+def _is_turn(line: str, *, first: bool) -> bool:
+    """A title may start with the word as well, so the first turn must look more like one."""
+    if not re.match(r'[\s"]*SPEAKER(?!S\b).*\d', line, re.I):
+        return False
+    if not first or len(re.findall(r"[^\s;,|]+", line)) >= 8:
+        return True
+    return "<NA>" in line.upper() or bool(re.search(r'\d"?[\s;,|]+"?\.?\d', line))
 
 
 def read(path: Path) -> list[Span]:
@@ -36,9 +39,7 @@ def read(path: Path) -> list[Span]:
     spans: list[Span] = []
     for number, line in enumerate(read_text(path).splitlines(), start=1):
         place = f"{path}: line {number}"
-        if not spans and _is_title(line):
-            continue
-        if not re.match(r'[\s"]*SPEAKER(?!S\b).*\d', line, re.I):
+        if not _is_turn(line, first=not spans):
             if "<NA>" in line.upper() and not _OTHER_TYPES.match(line):
                 raise InputError(f"{place} needs to start with SPEAKER")
             continue
