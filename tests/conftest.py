@@ -1,4 +1,3 @@
-import onnxruntime
 import pytest
 import soundfile
 from hypothesis import settings
@@ -26,6 +25,8 @@ def fixed():
 
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
+    import onnxruntime  # Not before voxveil, which turns its telemetry off.
+
     onnxruntime.set_seed(0)  # For the sentence's own noise.
     return voxveil.demo(out=tmp_path_factory.mktemp("demo")).converted[0]
 

@@ -1,5 +1,6 @@
 """Hide who is speaking, keep what is said, and measure what still leaks."""
 
+import os
 from typing import TYPE_CHECKING
 
 from voxveil.errors import (
@@ -27,6 +28,9 @@ if TYPE_CHECKING:
     from voxveil.jobs.pool import pool
     from voxveil.jobs.report import Report
     from voxveil.page.server import ui as ui
+
+# ONNX Runtime reads this when it is imported. Without it, it reports to Microsoft.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __all__ = [
     "BrokerError",
