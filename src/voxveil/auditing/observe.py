@@ -28,7 +28,7 @@ def observe(clip: Clip, verifier: Verifier | None) -> Observation:
 
 def _measure(audio: Floats, verifier: Verifier | None) -> Observation:
     audio = audio * np.float32(0.05 / max(rms(audio), 1e-9))
-    bands = filterbank(audio)
+    bands = verifier.filterbank(audio) if verifier else filterbank(audio)
     # A floor, so that digital silence does not outweigh the speech.
     floored = np.logaddexp(bands, np.float32(4))
     level = np.log(np.exp(floored).sum(1))

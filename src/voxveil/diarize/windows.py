@@ -73,11 +73,11 @@ def _own_views(parameters: vocoder.Parameters) -> _Viewer:
 @once
 def _verifier(path: Path) -> Callable[[Floats], _Viewer]:
     with needs_extra("audit"):
-        from voxveil.pretrained.verifier import Verifier, filterbank
+        from voxveil.pretrained.verifier import Verifier
     model = Verifier(path)
 
     def on(audio: Floats) -> _Viewer:
-        bands = filterbank(np.pad(audio, (0, 400)))
+        bands = model.filterbank(np.pad(audio, (0, 400)))
         return lambda near, *_: model.describe(bands.take(near, 0, mode="clip"))[:1]
 
     return on

@@ -11,7 +11,7 @@ import numpy as np
 from voxveil.cache import file_digest
 from voxveil.dsp import Floats
 from voxveil.errors import ModelError, UsageError, VoxveilError
-from voxveil.pretrained.hub import fetch_named
+from voxveil.pretrained.hub import Pin, fetch, fetch_named
 from voxveil.pretrained.runtime import Session, built, open_session
 from voxveil.storage import StrPath
 
@@ -20,15 +20,25 @@ if TYPE_CHECKING:
 
 RATE = 16_000
 DEFAULT = "Wespeaker/wespeaker-voxceleb-resnet34-LM"
+DEFAULT_PIN = Pin(
+    DEFAULT,
+    "f0c48c298fd835726c27956a5d617bad7115627e",
+    "voxceleb_resnet34_LM.onnx",
+    26_530_309,
+    "7bb2f06e9df17cdf1ef14ee8a15ab08ed28e8d0ef5054ee135741560df2ec068",
+)
+WESPEAKER_INPUT = "feats"
+"""What WeSpeaker's exporter calls a model's input. 3D-Speaker's calls it `feature`."""
 
 _DEPTHS = (0.06, 0.16, 0.35, 0.65, 1)
 _WIDTHS = range(256, 2561)
 
 
-def filterbank(audio: Floats) -> Floats:
+def filterbank(audio: Floats, window: str = "povey") -> Floats:
     """Return Kaldi's 80 log mel bands for each 10 ms of audio at 16 kHz."""
     options = kaldi_native_fbank.FbankOptions()
     options.frame_opts.dither = 0
+    options.frame_opts.window_type = window
     options.mel_opts.num_bins = 80
     bank = kaldi_native_fbank.OnlineFbank(options)
     bank.accept_waveform(RATE, (audio * 32768).tolist())
@@ -48,10 +58,16 @@ class Verifier:
         except Exception as error:  # The runtime's exceptions have no narrower common base.
             raise ModelError(f"{path}: is not an ONNX model of 80 filterbank bands") from error
         self._session = open_session(graph)
+        from_wespeaker = self._session.get_inputs()[0].name == WESPEAKER_INPUT
+        self._window = "hamming" if from_wespeaker else "povey"
+
+    def filterbank(self, audio: Floats) -> Floats:
+        """Return the bands for `describe`, made with the window that the model was trained with."""
+        return filterbank(audio, self._window)
 
     def embed(self, audio: Floats) -> Floats:
         """Return the speaker embedding of audio at 16 kHz."""
-        return self.describe(filterbank(audio))[0]
+        return self.describe(self.filterbank(audio))[0]
 
     def describe(self, bands: Floats) -> list[Floats]:
         """Return the embedding, then the means and spreads of some inner layers, shallow first."""
@@ -69,7 +85,10 @@ def find_verifier(name: StrPath) -> Path:
         raise UsageError(f"{name}: no such verifier file")
     # WeSpeaker names its file after the repository.
     usual = found[1].split("/")[1].removeprefix("wespeaker-").replace("-", "_") + ".onnx"
-    return fetch_named(found[1], found[2] or usual)
+    repository, file = found[1], found[2] or usual
+    if (repository, file) == (DEFAULT, DEFAULT_PIN.name):
+        return fetch(DEFAULT_PIN)
+    return fetch_named(repository, file)
 
 
 def _tap(path: Path) -> "ModelProto":
