@@ -217,9 +217,6 @@ def _earlier(span: Span, seconds: float) -> Span:
 
 def _warnings(order: Order, recipe: Recipe, recording: Recording) -> Iterator[str]:
     task = order.task
-    if recording.pictures:
-        kept = "the picture was copied as it is, and shows whoever is in it"
-        yield kept if recipe.picture else "the picture was dropped; --keep picture copies it"
     if FORMATS.get(task.source.suffix.lower()) is None and task.target.stem == task.source.name:
         yield f"this format cannot be written, so the output is {task.target.name}"
     if recipe.speakers == "turns" and not order.turns:

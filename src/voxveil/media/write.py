@@ -35,6 +35,10 @@ def write(
         raise OutputError(f"{target}: cannot hold {len(tracks)} audio tracks; use .mka or .m4a")
     if pictures and not kind.picture:
         raise OutputError(f"{target}: cannot hold a picture; use .mp4 or .mkv")
+    if pictures:
+        warnings.add("the picture was copied as it is, and shows whoever is in it")
+    elif source.pictures:
+        warnings.add("the picture was dropped; --keep picture copies it")
     with atomic(target, replace=replace) as temporary:
         if kind.muxer == "ogg" and [track.codec for track in source.tracks] == ["vorbis"]:
             _write_vorbis(temporary, source.tracks[0], tracks[0])
