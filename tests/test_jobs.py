@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 import voxveil
 from tests.helpers import RATE, Hum, babble, encode, hum_in, save
-from voxveil.cores import granted
 from voxveil.corpus import kaldi
 from voxveil.keys import Key
+from voxveil.parallel import granted
 
 NAMES = ["a/1.wav", "a/deep/2.flac", "b/1.wav"]
 

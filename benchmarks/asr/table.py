@@ -23,10 +23,10 @@ from voxveil.asr.states import hear
 from voxveil.asr.training.run import train_on
 from voxveil.asr.training.settings import PRESETS
 from voxveil.auditing.protectors import Speech
-from voxveil.cores import cores
 from voxveil.corpus.load import read_corpus
 from voxveil.corpus.utterance import by_speaker
 from voxveil.metrics.identity import identified
+from voxveil.parallel import cores
 from voxveil.pretrained import wav2vec2
 
 ALPHA, SEVERAL = 5, (32, 128, 256)

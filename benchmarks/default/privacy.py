@@ -14,15 +14,14 @@ from voxveil.auditing.design import in_turn
 from voxveil.auditing.observe import observe
 from voxveil.auditing.protectors import MethodProtector, Speech
 from voxveil.auditing.wording import percent
-from voxveil.cores import cores
 from voxveil.corpus.load import read_corpus
 from voxveil.corpus.utterance import Utterance
 from voxveil.dsp.pitch import pitch
 from voxveil.engine.clips import RATE
 from voxveil.engine.strategy import Strategy
-from voxveil.engine.threads import each
 from voxveil.metrics.intervals import bootstrap
 from voxveil.metrics.utility import pitch_correlation
+from voxveil.parallel import cores, each
 
 MELODIC = "neural:keep=intonation"
 

@@ -16,13 +16,13 @@ from voxveil.engine.clips import RATE
 from voxveil.engine.floor import Turns
 from voxveil.engine.runner import Engine, Source
 from voxveil.engine.strategy import Cast
-from voxveil.engine.threads import each
 from voxveil.engine.unclear import Unclear
 from voxveil.keys import Key
 from voxveil.methods.neural import Neural
 from voxveil.metrics.detection import eer
 from voxveil.metrics.intervals import bootstrap
 from voxveil.metrics.similarity import cosine
+from voxveil.parallel import each
 from voxveil.pretrained.dnsmos import Dnsmos
 from voxveil.pretrained.wav2vec2 import Wav2Vec2
 

@@ -13,7 +13,6 @@ from voxveil.auditing.design import in_turn, make_design
 from voxveil.auditing.protectors import Speech
 from voxveil.auditing.wording import percent
 from voxveil.cache import code_digest
-from voxveil.cores import cores
 from voxveil.corpus.activities import read_activities
 from voxveil.corpus.load import read_corpus
 from voxveil.corpus.utterance import Utterance
@@ -22,6 +21,7 @@ from voxveil.engine.clips import LONGEST, RATE
 from voxveil.media.read import probe
 from voxveil.metrics.intervals import bootstrap
 from voxveil.metrics.words import word_errors
+from voxveil.parallel import cores
 from voxveil.pretrained.recognizer import Whisper
 from voxveil.pretrained.wav2vec2 import Wav2Vec2
 

@@ -26,8 +26,8 @@ from voxveil.corpus.load import read_corpus
 from voxveil.corpus.utterance import by_speaker
 from voxveil.dsp.align import align
 from voxveil.dsp.signal import resample
-from voxveil.engine.threads import each
 from voxveil.metrics.intervals import bootstrap
+from voxveil.parallel import each
 from voxveil.pretrained import piper, wav2vec2
 
 RATE, STEP = wav2vec2.RATE, wav2vec2.HOP / wav2vec2.RATE

@@ -19,8 +19,8 @@ from voxveil.auditing.plots import histograms
 from voxveil.auditing.protectors import MethodProtector
 from voxveil.auditing.run import gather
 from voxveil.auditing.tasks import Tasks
-from voxveil.cores import cores
 from voxveil.engine.strategy import Strategy
+from voxveil.parallel import cores
 from voxveil.pretrained.verifier import Verifier
 
 SCENARIOS = {"ignorant": COSINE, "lazy": CENTRED, "retrained": FUSION, "informed": FUSION}

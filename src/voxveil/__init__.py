@@ -14,7 +14,7 @@ from voxveil.errors import (
     UsageError,
     VoxveilError,
 )
-from voxveil.late import importer
+from voxveil.lazy import importer
 
 if TYPE_CHECKING:
     from voxveil import activity as activity

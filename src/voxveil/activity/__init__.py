@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from voxveil.late import importer
+from voxveil.lazy import importer
 
 if TYPE_CHECKING:
     from voxveil.activity.deploy.hub import serve

@@ -6,7 +6,7 @@ from voxveil.asr.decoder import Decoder, decode
 from voxveil.asr.encoder import Encoder, encode
 from voxveil.asr.encoding import Encoding
 from voxveil.asr.model import Model
-from voxveil.late import importer
+from voxveil.lazy import importer
 
 if TYPE_CHECKING:
     from voxveil.asr.auditor import audit as audit

@@ -25,8 +25,8 @@ from voxveil.auditing.tasks import compare_words
 from voxveil.cache import Arrays, cached, code_digest, digest, once
 from voxveil.dsp import Floats
 from voxveil.engine.clips import LONGEST, Clip
-from voxveil.engine.threads import Progress, each
 from voxveil.errors import UsageError, usable_paths
+from voxveil.parallel import Progress, each
 from voxveil.pretrained import wav2vec2
 from voxveil.storage import StrPath, as_paths
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from voxveil.asr.encoding import HEADER_SIZE, Codes, Encoding, Header
 from voxveil.asr.model import SHIPPED, Model
-from voxveil.cores import check_jobs
 from voxveil.errors import InputError, reading
+from voxveil.parallel import check_jobs
 from voxveil.pretrained import wav2vec2
 from voxveil.storage import StrPath
 

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from voxveil.asr.encoding import Codes, Encoding
 from voxveil.asr.laplace import Guarantee
 from voxveil.asr.model import Model
-from voxveil.cores import check_jobs
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import resample
 from voxveil.engine.chunks import Chunk, map_chunks
@@ -19,6 +18,7 @@ from voxveil.engine.scenes import mix
 from voxveil.errors import InputError
 from voxveil.media.arrays import array_blocks
 from voxveil.media.read import decode, probe, reported
+from voxveil.parallel import check_jobs
 from voxveil.pretrained import wav2vec2
 from voxveil.storage import StrPath, atomic, check_output
 

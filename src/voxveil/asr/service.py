@@ -18,8 +18,8 @@ from voxveil import web
 from voxveil.asr.decoder import Decoder, WrongModelError
 from voxveil.asr.encoding import HEADER_SIZE, Encoding, Header
 from voxveil.asr.model import Model
-from voxveil.cores import check_jobs
 from voxveil.errors import InputError, UsageError
+from voxveil.parallel import check_jobs
 from voxveil.pretrained import wav2vec2
 from voxveil.storage import StrPath
 

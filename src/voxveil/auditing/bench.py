@@ -12,7 +12,7 @@ from voxveil.auditing.observe import observe
 from voxveil.auditing.protectors import Material, Release, Speech
 from voxveil.cache import Arrays, cached, code_digest, digest
 from voxveil.engine.clips import Clip
-from voxveil.engine.threads import Progress, each
+from voxveil.parallel import Progress, each
 from voxveil.pretrained.verifier import Verifier
 
 _AVERAGES = (3, 6)

@@ -22,12 +22,11 @@ from voxveil.auditing.protectors import (
 from voxveil.auditing.report import check_folder, write_report
 from voxveil.auditing.result import Audit
 from voxveil.auditing.tasks import Tasks
-from voxveil.cores import cores
 from voxveil.corpus.load import read_corpus
 from voxveil.engine.strategy import Strategy
-from voxveil.engine.threads import Progress
 from voxveil.errors import InputError, ModelError, UsageError, needs_extra, usable_paths
 from voxveil.methods import find_method
+from voxveil.parallel import Progress, cores
 from voxveil.pretrained import verifier as verifiers
 from voxveil.storage import StrPath, as_paths
 

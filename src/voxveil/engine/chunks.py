@@ -8,10 +8,9 @@ from typing import TypeVar
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from voxveil.cores import granted
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import ramp
-from voxveil.engine.threads import in_order
+from voxveil.parallel import granted, in_order
 
 _Result = TypeVar("_Result")
 

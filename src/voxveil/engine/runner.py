@@ -11,7 +11,6 @@ from typing import Any, Literal, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from voxveil.cores import check_jobs
 from voxveil.dsp import Floats
 from voxveil.engine import guard
 from voxveil.engine.chunks import Chunk, join, on_chunks, split, windows
@@ -23,6 +22,7 @@ from voxveil.engine.voices import pick
 from voxveil.errors import LeakError
 from voxveil.keys import Key
 from voxveil.methods import Method
+from voxveil.parallel import check_jobs
 
 Channels = NDArray[np.int64]
 

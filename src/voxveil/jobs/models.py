@@ -3,9 +3,9 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from voxveil.cores import cores
 from voxveil.errors import UsageError
 from voxveil.methods import neural
+from voxveil.parallel import cores
 from voxveil.pretrained.hub import adopt, fetch, models_folder
 from voxveil.storage import StrPath
 

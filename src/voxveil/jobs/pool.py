@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from voxveil.cores import cores
 from voxveil.corpus.load import read_corpus
 from voxveil.corpus.utterance import Utterance, by_speaker
 from voxveil.dsp import Floats, vocoder
@@ -17,6 +16,7 @@ from voxveil.engine.clips import open_clips
 from voxveil.errors import InputError, UsageError, usable_paths
 from voxveil.methods import acoustic, vtln
 from voxveil.methods.pool import CLASSES, MOST_VOICES, SEXES, Pool
+from voxveil.parallel import cores
 from voxveil.storage import StrPath, as_paths, check_output
 
 _UTTERANCES, _PIECE = 6, 300  # Of a speaker; and the frames for one embedding.

@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from voxveil.engine.runner import Engine
-from voxveil.engine.threads import as_done
 from voxveil.errors import DiskFullError, ModelError, VoxveilError
 from voxveil.jobs.orders import Order, Recipe
 from voxveil.jobs.report import Failed
 from voxveil.jobs.task import Done, convert
+from voxveil.parallel import as_done
 
 Outcomes = Generator[tuple[Order, Done | Failed], None, None]
 

@@ -10,7 +10,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from voxveil.cores import cores
 from voxveil.engine.chunks import Chunk, map_chunks
 from voxveil.engine.scenes import separate
 from voxveil.errors import InputError
@@ -18,6 +17,7 @@ from voxveil.jobs.files import anonymize
 from voxveil.media.formats import FORMATS
 from voxveil.media.read import Track, decode, probe, reported
 from voxveil.methods import Method
+from voxveil.parallel import cores
 from voxveil.redact.request import KINDS, Request
 
 LONGEST = 3 * 3600

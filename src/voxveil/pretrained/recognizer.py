@@ -13,10 +13,10 @@ from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
 from voxveil.cache import once
-from voxveil.cores import cores
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import fit
 from voxveil.errors import UsageError
+from voxveil.parallel import cores
 from voxveil.pretrained import whisper
 from voxveil.pretrained.hub import fetch, models_folder
 from voxveil.pretrained.runtime import Flexible, built

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, TypeAlias
 import onnxruntime
 
 from voxveil.cache import once
-from voxveil.cores import granted
 from voxveil.dsp import Floats
 from voxveil.errors import ModelError
+from voxveil.parallel import granted
 from voxveil.pretrained.hub import models_folder
 from voxveil.storage import atomic
 

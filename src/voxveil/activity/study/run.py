@@ -17,11 +17,10 @@ from voxveil.activity.training import splits
 from voxveil.activity.training.presets import ADVERSARY, GATHER, Preset, check_beta, find_preset
 from voxveil.activity.training.speech import Speech, check_exist, read_speech
 from voxveil.activity.training.store import Store, corpus_digest, work_folder
-from voxveil.cores import cores
 from voxveil.corpus.activities import read_activities
-from voxveil.engine.threads import Progress
 from voxveil.errors import InputError, UsageError, usable_paths
 from voxveil.learn.loop import best_device
+from voxveil.parallel import Progress, cores
 from voxveil.storage import StrPath, atomic
 
 BETAS = (0, 0.001, 0.01, 0.1)

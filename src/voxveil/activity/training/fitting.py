@@ -19,11 +19,11 @@ from voxveil.activity.training.speech import Speech
 from voxveil.activity.training.splits import Split
 from voxveil.activity.training.store import Indices, Store
 from voxveil.cache import digest
-from voxveil.engine.threads import Progress
 from voxveil.learn.adversary import Adversary
 from voxveil.learn.bottleneck import divergence, scatter
 from voxveil.learn.loop import Schedule, best_device, optimize
 from voxveil.metrics.utility import f1, tallies
+from voxveil.parallel import Progress
 
 _CHECKS = 40  # The paper validates after every tenth of 400 epochs.
 _SAMPLE = 128  # Rows of each activity for statistics, and for validation.

@@ -10,8 +10,8 @@ from voxveil.activity.training.presets import ADVERSARY, GATHER, check_beta, fin
 from voxveil.activity.training.speech import check_exist, read_speech
 from voxveil.activity.training.store import Store, corpus_digest, work_folder
 from voxveil.corpus.activities import read_activities
-from voxveil.engine.threads import Progress
 from voxveil.errors import UsageError, usable_paths
+from voxveil.parallel import Progress
 from voxveil.storage import StrPath, check_output
 
 

@@ -14,13 +14,13 @@ from voxveil.activity.features import BANDS, FRAME_RATE, RATE, logarithm, window
 from voxveil.activity.training.store import Indices
 from voxveil.auditing.design import in_turn
 from voxveil.cache import cached, code_digest, digest
-from voxveil.cores import cores
 from voxveil.corpus import folder
 from voxveil.corpus.load import read_corpus
 from voxveil.corpus.utterance import Utterance, by_speaker
 from voxveil.engine.clips import LONGEST, Clip, open_clips
 from voxveil.errors import InputError, UsageError, usable_paths
 from voxveil.media.read import probe
+from voxveil.parallel import cores
 from voxveil.storage import StrPath
 
 MOST_WINDOWS = 10_000

@@ -20,12 +20,11 @@ from threadpoolctl import threadpool_limits
 from voxveil.activity.features import BANDS, FRAME_RATE, file_windows, logarithm
 from voxveil.activity.model import WINDOWS
 from voxveil.cache import Arrays, cache_folder, cached, code_digest, digest
-from voxveil.cores import cores
 from voxveil.corpus.activities import Activities, Example
 from voxveil.dsp import Floats
-from voxveil.engine.threads import Progress
 from voxveil.errors import InputError, UsageError
 from voxveil.media.read import probe
+from voxveil.parallel import Progress, cores
 from voxveil.storage import atomic
 
 Indices = NDArray[np.int64]

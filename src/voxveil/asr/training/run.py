@@ -20,9 +20,9 @@ from voxveil.cache import cache_folder, code_digest, digest
 from voxveil.corpus.load import read_corpus
 from voxveil.corpus.utterance import Utterance
 from voxveil.engine.clips import LONGEST
-from voxveil.engine.threads import Progress, each
 from voxveil.errors import InputError, UsageError, usable_paths
 from voxveil.metrics.words import WordErrors, word_errors
+from voxveil.parallel import Progress, each
 from voxveil.pretrained import wav2vec2
 from voxveil.storage import StrPath, as_paths, check_output
 
