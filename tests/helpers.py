@@ -87,7 +87,7 @@ def encode(path, tracks, rate, codec, *, picture=False, start=0.0):
         output.metadata.update(title="SECRET-TITLE", artist="SECRET-NAME")
         streams = []
         if picture:
-            video = output.add_stream("mpeg4", 10, width=64, height=48)
+            video = output.add_stream("libx264", 10, width=64, height=48)
             video.metadata["handler_name"] = "SECRET-CAMERA"
             video.set_display_rotation(90)
         for audio in tracks:

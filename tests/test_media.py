@@ -118,9 +118,8 @@ def test_a_picture_is_dropped_or_copied_upright_and_in_sync(ending, tmp_path):
 
     def picture(path):
         with av.open(path) as container:
-            packets = [(bytes(p), p.pts * p.time_base) for p in container.demux(video=0) if p.size]
-            container.seek(0)
-            return packets, next(container.decode(video=0)).rotation
+            frames = list(container.decode(video=0))
+            return [(f.to_ndarray().tobytes(), f.time) for f in frames], frames[0].rotation
 
     def on_the_clock(path):
         samples, _, _, start = decoded(path)

@@ -1,7 +1,7 @@
 """Read whatever FFmpeg reads from a local file."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,8 @@ from av.container import InputContainer
 
 from voxveil.dsp import Floats
 from voxveil.errors import InputError
+from voxveil.media.edits import read_edits
+from voxveil.media.endings import has_ogg_ending, mend_stale_header, tag_size
 
 RATES = range(4_000, 384_001)
 MOST_CHANNELS = 64
@@ -20,7 +22,8 @@ MOST_HOURS = 240
 _LONGEST_GAP = 3600  # Seconds. Missing time is filled with silence, to keep the timing.
 _SHORTEST_GAP = 0.1
 _SHORTFALL = 0.2  # Seconds by which a whole file may fall short of its declared length.
-_BROADCASTS, _NEW_CLOCK = {"mpeg", "mpegts"}, 10  # Their clocks restart where parts were joined.
+BROADCASTS = {"mpeg", "mpegts"}  # Their clocks restart where parts were joined.
+CLOCK_RESTART_SECONDS = 10
 # These would open the files that their input names, or that lie beside it.
 _REFERRING = {"concat", "dash", "hls", "imf", "image2", "mlv", "vobsub", "rtsp", "sdp", "lavfi"}
 _CONFINED = {
@@ -66,25 +69,26 @@ class Recording:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[InputContainer]:
+def opened(path: Path, **options: str) -> Iterator[InputContainer]:
     """Open a file in a way that reaches no URL and no other file, whatever its name or content."""
-    try:
-        if not path.is_file():
-            cause = "is not a regular file" if path.exists() else "no such file"
-            raise InputError(f"{path}: {cause}")
-        options = _CONFINED | (_WAV if path.suffix.lower() == ".wav" else {})
-        container = av.open(f"file:{path}", container_options=options, **_ANY_TAGS)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror})") from error
-    except av.FFmpegError as error:
-        cause = (
-            "is damaged, or is a playlist or otherwise not audio"
-            if path.stat().st_size
-            else "is empty"
-        )
-        raise NotAudioError(f"{path}: {cause}") from error
-    with container:
-        yield container
+    with ExitStack() as stack:
+        try:
+            if not path.is_file():
+                cause = "is not a regular file" if path.exists() else "no such file"
+                raise InputError(f"{path}: {cause}")
+            options |= _CONFINED | (_WAV if path.suffix.lower() == ".wav" else {})
+            mended = mend_stale_header(path)
+            source = stack.enter_context(mended) if mended else f"file:{path}"
+            container = av.open(source, "r", container_options=options, **_ANY_TAGS)
+        except OSError as error:
+            raise InputError(f"{path}: cannot be read ({error.strerror})") from error
+        except av.FFmpegError as error:
+            cause = "is damaged, or is a playlist or otherwise not audio"
+            raise NotAudioError(
+                f"{path}: {cause if path.stat().st_size else 'is empty'}"
+            ) from error
+        with container:
+            yield container
 
 
 def probe(path: Path) -> Recording:
@@ -93,7 +97,10 @@ def probe(path: Path) -> Recording:
         if not container.streams.audio:
             raise NotAudioError(f"{path}: has no audio track")
         still = av.stream.Disposition.attached_pic | av.stream.Disposition.timed_thumbnails
-        tracks = tuple(_describe(path, container, stream) for stream in container.streams.audio)
+        readable = filter(_has_decoder, container.streams.audio)
+        tracks = tuple(_describe(path, container, stream) for stream in readable)
+        if not tracks:
+            raise InputError(f"{path}: its sound is damaged or in an unknown codec")
         if sum(track.channels for track in tracks) > MOST_CHANNELS:
             raise InputError(f"{path}: its tracks are past the limit of {MOST_CHANNELS} channels")
         _check_length(path, max(track.seconds for track in tracks))
@@ -103,10 +110,12 @@ def probe(path: Path) -> Recording:
         return Recording(path, tracks, tuple(video.index for video in videos), start)
 
 
+def _has_decoder(stream: av.AudioStream) -> bool:
+    return stream.codec_context is not None and stream.codec_context.format is not None
+
+
 def _describe(path: Path, container: InputContainer, stream: av.AudioStream) -> Track:
     codec = stream.codec_context
-    if codec is None or codec.format is None:
-        raise InputError(f"{path}: has an audio track that is damaged or in an unknown codec")
     if codec.sample_rate not in RATES or not 0 < codec.channels <= MOST_CHANNELS:
         raise InputError(
             f"{path}: has {codec.channels} channels at {codec.sample_rate} Hz; the limits are "
@@ -135,11 +144,15 @@ def decode(path: Path, track: Track, warnings: set[str]) -> Iterator[Floats]:
     with opened(path) as container:
         declared, kind = round(track.seconds * track.rate), container.format.name
         padded = "mp4" in kind
-        # Without a header, which also gives it a delay, a bare stream's length is a guess.
-        exact = kind not in ("aac", "mp3") or track.start > 0
+        edits = read_edits(path, container.streams[track.index].id) if padded else []
+        pauses = [edit for edit in edits[1:] if edit.stored is None]
+        if not all(map(_has_decoder, container.streams.audio)):
+            warnings.add("an audio track is damaged or in an unknown codec, and was dropped")
+        if kind == "ogg" and not has_ogg_ending(path):
+            warnings.add("the file has no end mark, so it may be cut short")
         for time, block in _blocks(path, container, track, warnings):
             gap = 0 if time is None else time - origin - done / track.rate
-            if kind in _BROADCASTS and abs(gap) > _NEW_CLOCK:
+            if kind in BROADCASTS and abs(gap) > CLOCK_RESTART_SECONDS:
                 origin, gap = origin + gap, 0
             if gap > _LONGEST_GAP:
                 raise InputError(f"{path}: its clock jumps by more than {_LONGEST_GAP} s")
@@ -150,14 +163,30 @@ def decode(path: Path, track: Track, warnings: set[str]) -> Iterator[Floats]:
             for start in range(0, missing, track.rate):
                 yield np.zeros((min(track.rate, missing - start), track.channels), np.float32)
             done += missing
+            if len(edits) > 1:  # The frame before a cut runs past it.
+                block = block[max(round(-gap * track.rate), 0) :]
+            for pause in pauses:
+                times = origin + (done + np.arange(len(block))) / track.rate
+                block = np.where(((pause.start <= times) & (times < pause.end))[:, None], 0, block)
             if padded and done < declared < done + len(block) < declared + _PADDING:
                 block = block[: declared - done]
             done += len(block)
-            yield mend(block, warnings)
+            if len(block):
+                yield mend(block, warnings)
     if not done:
         raise InputError(f"{path}: holds no samples")
-    if exact and declared - done > _SHORTFALL * track.rate:
+    if declared - done > _SHORTFALL * track.rate and _declares_length(path, track):
         warnings.add(_CUT)
+
+
+def _declares_length(path: Path, track: Track) -> bool:
+    """Tell a length that the file declares from one that FFmpeg guessed from the file's size."""
+    with opened(path) as container:
+        if container.format.name != "mp3":
+            return container.format.name != "aac"
+        stream = container.streams.audio[0]
+        held = path.stat().st_size - (next(container.demux(stream)).pos or 0)
+        return (track.seconds - _SHORTFALL) * (stream.bit_rate or 0) / 8 > held
 
 
 def reported(
@@ -201,12 +230,28 @@ def _blocks(
             yield frame.time, block.reshape(-1, track.channels)
 
 
+def _without_tags(packets: Iterable["av.Packet[Any]"]) -> Iterator["av.Packet[Any]"]:
+    """Leave out the tags between MP3 files that were put end to end, and the time they took."""
+    tag_bytes, joined = 0, False
+    for packet in packets:
+        if tag_bytes <= 0:
+            tag_bytes = tag_size(bytes(packet))
+        if tag_bytes > 0 and packet.size:
+            joined = True
+            tag_bytes += tag_size(bytes(packet)[tag_bytes:]) - packet.size
+            continue
+        if joined:
+            packet.pts = packet.dts = None
+        yield packet
+
+
 def _frames(
     path: Path, container: InputContainer, track: Track, warnings: set[str]
 ) -> Iterator[av.AudioFrame]:
     stream = next(stream for stream in container.streams.audio if stream.index == track.index)
     try:
-        for packet in container.demux(stream):
+        packets = container.demux(stream)
+        for packet in _without_tags(packets) if container.format.name == "mp3" else packets:
             if packet.is_corrupt:
                 warnings.add(_CUT)
             try:

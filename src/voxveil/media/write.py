@@ -3,8 +3,8 @@
 import heapq
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,8 @@ from av.container import OutputContainer
 from voxveil.dsp import Floats
 from voxveil.errors import OutputError
 from voxveil.media.formats import FORMATS, Format, choose_encoder, choose_sample_format, is_lossy
-from voxveil.media.read import Recording, Track, opened
+from voxveil.media.picture import add_picture
+from voxveil.media.read import Recording, Track
 from voxveil.storage import atomic
 
 
@@ -28,16 +29,14 @@ def write(
     replace: bool,
     warnings: set[str],
 ) -> None:
-    """Write a stream of blocks for each of the source's tracks, and if asked copy its picture."""
+    """Write a stream of blocks for each of the source's tracks, and if asked its picture."""
     kind = FORMATS[target.suffix.lower()]
     pictures = source.pictures if picture else ()
     if len(tracks) > 1 and not kind.many_tracks:
         raise OutputError(f"{target}: cannot hold {len(tracks)} audio tracks; use .mka or .m4a")
     if pictures and not kind.picture:
         raise OutputError(f"{target}: cannot hold a picture; use .mp4 or .mkv")
-    if pictures:
-        warnings.add("the picture was copied as it is, and shows whoever is in it")
-    elif source.pictures:
+    if source.pictures and not picture:
         warnings.add("the picture was dropped; --keep picture copies it")
     with atomic(target, replace=replace) as temporary:
         if kind.muxer == "ogg" and [track.codec for track in source.tracks] == ["vorbis"]:
@@ -51,6 +50,8 @@ def write(
             raise OutputError(
                 f"{target}: this format cannot hold the recording ({error.strerror}); use .mkv"
             ) from error
+        if kind.muxer == "aiff" and temporary.stat().st_size >= 2**32:
+            raise OutputError(f"{target}: this format cannot hold 4 GiB; use .wav or .flac")
 
 
 def _mux(
@@ -61,29 +62,21 @@ def _mux(
     pictures: Sequence[int],
     warnings: set[str],
 ) -> None:
-    # `bitexact` leaves out even the encoder's own name.
-    options = {"fflags": "+bitexact"} | ({"rf64": "auto"} if _is_huge(source, kind) else {})
-    with ExitStack() as stack:
-        output = stack.enter_context(av.open(f"file:{path}", "w", kind.muxer, options))
-        videos = [stack.enter_context(opened(source.path)).streams.video for _ in pictures]
-        shown = [
-            next(stream for stream in streams if stream.index == index)
-            for streams, index in zip(videos, pictures, strict=True)
-        ]
+    # `bitexact` leaves out even the encoder's own name. A WAV file turns into RF64 at 4 GiB.
+    options = {"fflags": "+bitexact"} | ({"rf64": "auto"} if kind.muxer == "wav" else {})
+    with av.open(f"file:{path}", "w", kind.muxer, options) as output:
         # A broadcast's clock can tell the time of day, so ours starts at zero.
         origin = source.start if pictures else min(track.start for track in source.tracks)
-        packets = [_copy(stream, _add_picture(output, stream), origin) for stream in shown]
+        packets = [add_picture(output, source, index, warnings) for index in pictures]
         for track, blocks in zip(source.tracks, tracks, strict=True):
             stream = _add_track(output, kind, source.path, track, warnings)
-            packets.append(_encode(stream, track, blocks, track.start - origin))
+            start = track.start - origin
+            if kind.muxer == "avi" and start * track.rate >= 1:  # Its tracks all start together.
+                silence = np.zeros((round(start * track.rate), track.channels), np.float32)
+                blocks, start = chain([silence], blocks), 0
+            packets.append(_encode(stream, track, blocks, start))
         for packet in heapq.merge(*packets, key=_time):
             output.mux(packet)
-
-
-def _is_huge(source: Recording, kind: Format) -> bool:
-    """Tell whether a WAV file might pass the 4 GiB that its plain header can count."""
-    track = source.tracks[0]
-    return kind.muxer == "wav" and not 0 < track.seconds * track.rate * track.channels < 2**28
 
 
 def _add_track(
@@ -122,30 +115,6 @@ def _encode(
         position += len(block)
         yield from stream.encode(frame)
     yield from stream.encode(None)
-
-
-def _add_picture(output: OutputContainer, stream: av.VideoStream) -> av.VideoStream:
-    try:
-        copy = output.add_stream_from_template(stream, opaque=True)
-    except ValueError as error:
-        raise av.error.InvalidDataError(0, f"its picture is {stream.name}") from error
-    # Apple's players need this tag.
-    if stream.codec_context.codec_tag == "hvc1" and output.format.name in ("mp4", "mov"):
-        copy.codec_context.codec_tag = "hvc1"
-    return copy
-
-
-def _copy(
-    stream: av.VideoStream, copy: av.VideoStream, origin: float
-) -> Iterator["av.Packet[Any]"]:
-    assert isinstance(stream.container, av.container.InputContainer)
-    shift = round(origin / (stream.time_base or 1))
-    for packet in stream.container.demux(stream):
-        if packet.size:
-            packet.pts = None if packet.pts is None else packet.pts - shift
-            packet.dts = None if packet.dts is None else packet.dts - shift
-            packet.stream = copy
-            yield packet
 
 
 def _time(packet: "av.Packet[Any]") -> float:
