@@ -16,10 +16,11 @@ from sklearn.covariance import ledoit_wolf
 
 from benchmarks import campplus
 from voxveil.auditing import run
-from voxveil.auditing.bench import Bench
-from voxveil.auditing.evidence import Table
-from voxveil.auditing.protectors import MethodProtector
-from voxveil.auditing.wording import percent
+from voxveil.auditing.dataset import load_dataset
+from voxveil.auditing.report.text import percent
+from voxveil.auditing.runner import Runner
+from voxveil.auditing.statistics import ScoreTable
+from voxveil.auditing.systems import MethodSystem
 from voxveil.engine.strategy import Strategy
 from voxveil.metrics.similarity import cosine, means
 from voxveil.pretrained.verifier import Verifier
@@ -28,12 +29,12 @@ from voxveil.pretrained.verifier import Verifier
 def simple(training, enrolled, tests) -> np.ndarray:
     sides = [[], []]
     for view in ("embedding", "layer 5", "spectrum"):
-        vectors, rows = training.view(view).astype(float), training.rows
+        vectors, rows = training.stack(view).astype(float), training.rows
         scale = vectors.std(0) + 1e-6
         centres = means(vectors / scale, rows)
         within = ledoit_wolf(vectors / scale - centres[rows])[0]
         directions = linalg.eigh(np.cov(centres.T), within)[1][:, -100:]
-        projected = [side.view(view) / scale @ directions for side in (enrolled, tests)]
+        projected = [side.stack(view) / scale @ directions for side in (enrolled, tests)]
         centre = np.vstack(projected).mean(0)
         for parts, side in zip(sides, projected, strict=True):
             parts.append((side - centre) / np.linalg.norm(side - centre, axis=1, keepdims=True))
@@ -45,17 +46,17 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--train", type=Path, action="append", required=True)
     arguments = parser.parse_args()
-    material = run.gather(arguments.corpus, arguments.train, run.TRAINING_MINUTES)
-    bench = Bench(material, Verifier(campplus.exported()), False, os.cpu_count(), lambda *_: None)
-    releases = {"Original": material.unprotected()}
+    dataset = load_dataset(arguments.corpus, arguments.train, run.TRAINING_MINUTES)
+    runner = Runner(dataset, Verifier(campplus.exported()), False, os.cpu_count(), lambda *_: None)
+    releases = {"Original": dataset.unprotected()}
     for name in ("mcadams", "neural"):
-        releases[name] = MethodProtector(name, Strategy.RAND).release(material)
+        releases[name] = MethodSystem(name, Strategy.RAND).release(dataset)
     print("| EER, retrained | Simple attacker | The audit's fusion |\n|---|---|---|")
     for name, release in releases.items():
-        parts = map(bench.observed, (release.training, release.own, release.tests))
+        parts = map(runner.features, (release.training, release.own, release.tests))
         tables = (
-            Table.of(simple(*parts), material.design),
-            bench.attack(release)["fusion", "retrained"],
+            ScoreTable.of(simple(*parts), dataset.trials),
+            runner.attack(release)["fusion", "retrained"],
         )
         print(f"| {name} | {' | '.join(percent(t.eer(), t.interval()) for t in tables)} |")
 

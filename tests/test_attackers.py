@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
-from voxveil.auditing import attackers, evidence, traits, verdict
-from voxveil.auditing.attackers import ATTACKERS, Observed, Retrained
-from voxveil.auditing.evidence import Table
-from voxveil.auditing.result import Attack, Null, Pair, Verdict
+from voxveil.auditing import attackers, privacy, statistics, verdict
+from voxveil.auditing.attackers import ATTACKERS, Retrained
+from voxveil.auditing.features import FeatureSet
+from voxveil.auditing.results import Attack, Null, Pair, Verdict
+from voxveil.auditing.statistics import ScoreTable
 from voxveil.metrics.similarity import cosine, plda_scores
 
 
@@ -18,15 +19,15 @@ def people(prefix, count, each, leak, seed, frames=None):
     rows = np.arange(count).repeat(each)
     vectors = np.hstack([rng.normal(voices[rows]), rng.normal(0, 12, (len(rows), 12))])
     mixing = np.linalg.qr(np.random.default_rng(0).standard_normal((16, 16)))[0]
-    observations = [
+    items = [
         {"embedding": v, "frames": rng.normal(v, 1, (frames, 16)) if frames else v}
         for v in (vectors @ mixing).astype(np.float32)
     ]
-    return Observed(observations, [f"{prefix}{row:03}" for row in rows])
+    return FeatureSet(items, [f"{prefix}{row:03}" for row in rows])
 
 
 def table(scores, tests):
-    return Table(scores, np.ones(scores.shape, bool), tests.rows)
+    return ScoreTable(scores, np.ones(scores.shape, bool), tests.rows)
 
 
 @pytest.mark.parametrize("frames", [None, 12])
@@ -44,9 +45,7 @@ def test_retraining_finds_what_cosine_misses(frames):
 @pytest.mark.parametrize(("leak", "low", "high"), [(0, 0.42, 0.5), (3, 0, 0.25)])
 def test_folds_never_train_on_whom_they_try(leak, low, high):
     enrolled, tests = people("e", 36, 5, leak, 1), people("e", 36, 6, leak, 2)
-    both = Observed(
-        [*enrolled.observations, *tests.observations], [*enrolled.speakers, *tests.speakers]
-    )
+    both = FeatureSet([*enrolled.items, *tests.items], [*enrolled.speakers, *tests.speakers])
     order = sorted(set(tests.speakers))
     found = attackers.retrained({"": enrolled}, tests, both, order=order, network=False)[""]
     assert np.isnan(found["fusion"]).mean() == pytest.approx(2 / 3)
@@ -77,9 +76,9 @@ def search(seed, leak):
     """Return the best of several attackers, which all tell the sexes apart, and its null."""
     rng = np.random.default_rng(seed)
     truth = 5 * SAME_SEX + leak * (np.arange(12)[:, None] == OWNERS)
-    tables = [Table(rng.normal(truth), SAME_SEX, OWNERS) for _ in range(2)]
+    tables = [ScoreTable(rng.normal(truth), SAME_SEX, OWNERS) for _ in range(2)]
     tables += [one.averaged(6) for one in tables]
-    return min(one.eer() for one in tables), evidence.null(tables)
+    return min(one.eer() for one in tables), statistics.null(tables)
 
 
 def test_picking_the_best_attacker_does_not_make_noise_a_leak():
@@ -95,23 +94,24 @@ def test_picking_the_best_attacker_does_not_make_noise_a_leak():
 def test_unequal_amounts_of_speech_are_no_leak():
     owners = np.arange(20).repeat([1, 9] * 10)
     enrolled, tests = np.random.default_rng(0).normal(1, 1, (2, len(owners), 192))
-    noise = Table(cosine(enrolled, owners, tests), np.ones((20, len(owners)), bool), owners)
+    noise = ScoreTable(cosine(enrolled, owners, tests), np.ones((20, len(owners)), bool), owners)
     assert noise.eer() < 0.4
-    assert evidence.null([noise]).p > 0.05
+    assert statistics.null([noise]).p > 0.05
 
 
 def test_a_leak_shows_in_a_sparse_list():
     owners = np.arange(20).repeat(6)
     own = np.arange(20)[:, None] == owners
-    single = Table(own * 1.0, own | (np.random.default_rng(0).random(own.shape) < 0.12), owners)
-    assert evidence.null([single, single.averaged(3), single.averaged(6)]).p < 0.005
+    single = ScoreTable(
+        own * 1.0, own | (np.random.default_rng(0).random(own.shape) < 0.12), owners
+    )
+    assert statistics.null([single, single.averaged(3), single.averaged(6)]).p < 0.005
 
 
 def test_sequences_alone_can_be_attacked():
     sides = [people(name, 60, 4, 3, seed, 12) for seed, name in enumerate("eet")]
     enrolled, tests, training = (
-        Observed([{"frames": o["frames"]} for o in side.observations], side.speakers)
-        for side in sides
+        FeatureSet([{"frames": o["frames"]} for o in side.items], side.speakers) for side in sides
     )
     (plain,) = attackers.pretrained(enrolled, tests).values()
     found = attackers.retrained({"": enrolled}, tests, training, order=None, network=False)[""]
@@ -140,22 +140,25 @@ def test_verdicts(low, p, wer, gaps, mcadams, expected):
 
 
 def test_a_trait_is_not_read_from_who_the_speaker_is():
-    speakers = np.arange(40).repeat(5)
-    voices = np.random.default_rng(0).standard_normal((40, 300), np.float32)[speakers]
+    speakers = np.arange(400).repeat(3)
+    voices = np.random.default_rng(0).standard_normal((400, 600), np.float32)[speakers]
 
-    def observed(gap):
+    def features(gap):
         vectors = voices + gap * (speakers % 2)[:, None]
-        return Observed([{"view": vector} for vector in vectors], list(map(str, speakers)))
+        return FeatureSet([{"view": vector} for vector in vectors], list(map(str, speakers)))
 
-    found = traits.recall(observed(1), observed(0), ["fm"[s % 2] for s in speakers], retrain=True)
+    found = privacy.trait_recall(
+        features(1), features(0), ["fm"[s % 2] for s in speakers], retrain=True
+    )
     assert found.original == 1
-    assert found.interval[0] < 0.5 + 0.1 > found.anonymized - 0.1
+    assert found.interval[0] < 0.5 < found.interval[1]
+    assert found.anonymized == pytest.approx(0.5, abs=0.06)
 
 
 def nearest_mean(training):
     def score(enrolled, tests):
-        view = training.views[0]
-        return cosine(enrolled.view(view), enrolled.rows, tests.view(view))
+        view = training.names[0]
+        return cosine(enrolled.stack(view), enrolled.rows, tests.stack(view))
 
     return score
 
@@ -164,7 +167,7 @@ def test_an_attacker_takes_one_line_to_add(monkeypatch):
     rng = np.random.default_rng(0)
     voices = rng.standard_normal((8, 6))
     sides = [
-        Observed(
+        FeatureSet(
             [{"it": v + 0.1 * rng.standard_normal(6)} for v in [*voices, *voices]],
             [*"abcdefgh"] * 2,
         )

@@ -7,11 +7,13 @@ import stat
 
 import numpy as np
 import pytest
+import soundfile
+from scipy import signal
 from typer.testing import CliRunner
 
 import voxveil
 from tests.helpers import RATE, Hum, babble, save
-from voxveil.auditing import observe, tasks
+from voxveil.auditing import features, utility
 from voxveil.cache import cache_folder, cached
 from voxveil.cli import app
 from voxveil.dsp.signal import resample
@@ -43,9 +45,19 @@ def corpus(tmp_path_factory, speech):
     return root
 
 
+@pytest.fixture(scope="module")
+def muffled(tmp_path_factory, corpus):
+    """The output of a tool that only filters, and so hides nobody."""
+    root = tmp_path_factory.mktemp("muffled")
+    for path in corpus.rglob("*.wav"):
+        low = signal.lfilter(*signal.butter(4, 3000, fs=RATE), soundfile.read(path)[0])
+        save(root / path.relative_to(corpus), low)
+    return root
+
+
 @pytest.fixture(autouse=True)
 def _no_quality_model(monkeypatch):
-    monkeypatch.setattr(tasks.Dnsmos, "quality", lambda _, audio: float(audio.std()))
+    monkeypatch.setattr(utility.Dnsmos, "quality", lambda _, audio: float(audio.std()))
 
 
 @pytest.fixture
@@ -60,17 +72,18 @@ def scenarios(finding, *, headline=True):
 
 
 def test_the_command_reports_a_leak_and_reruns_from_the_cache(
-    corpus, verifier, tmp_path, monkeypatch
+    corpus, muffled, verifier, tmp_path, monkeypatch
 ):
     options = ["--method", "mcadams", "--verifier", verifier, "--out", tmp_path, "--json"]
-    command = list(map(str, ["audit", corpus, corpus, "--strategy", "rand", *options]))
+    command = list(map(str, ["audit", corpus, muffled, "--strategy", "rand", *options]))
     first = CliRunner().invoke(app, command, catch_exceptions=False)
     result = json.loads(first.stdout)
     assert result["verdict"] == "leaks"
     assert result["worst_eer"] == min(attack["eer"] for attack in result["attacks"]) < 0.05
-    assert all(attack["eer"] == attack["control_eer"] for attack in result["attacks"])
+    ignorant = next(a for a in result["findings"][1]["attacks"] if a["scenario"] == "ignorant")
+    assert ignorant["control_eer"] < 0.05 < ignorant["eer"]
     assert {"x-vector", "rhythm", "fusion"} < {attack["attacker"] for attack in result["attacks"]}
-    assert result["wer"]["anonymized"] == result["wer"]["original"] == 0
+    assert result["wer"]["original"] == 0 < result["wer"]["anonymized"]
 
     page = (tmp_path / "report.html").read_text()
     assert page.count("<img") == 9
@@ -138,7 +151,7 @@ def test_a_damaged_cache_entry_is_made_again():
 
 
 def test_inputs_are_checked_before_any_work(audit, corpus, tmp_path, monkeypatch):
-    monkeypatch.setattr(observe, "cached", None)
+    monkeypatch.setattr(features, "cached", None)
     broken = shutil.copytree(corpus, tmp_path / "broken")
     (broken / "s5/day1/3.wav").write_bytes(b"")
     (tmp_path / "report.html").write_text("mine")
@@ -179,8 +192,18 @@ def test_another_tools_training_speech_is_used(with_originals, audit, corpus, tm
 
 
 def test_a_small_corpus_sorted_by_emotion(corpus, verifier, tmp_path):
-    rows = [f"{p},{p.parts[-3]},{p.parent.name}" for p in sorted(corpus.glob("s[1-6]/*/*.wav"))]
-    (tmp_path / "t.csv").write_text("\n".join(["file,speaker,emotion", *rows]))
-    (finding,) = voxveil.audit(tmp_path / "t.csv", verifier=verifier, quick=True).findings
-    assert finding.utility.emotion_recall.original == finding.utility.emotion_recall.anonymized
+    """An emotion is a tone in the background, which the tool swaps for the other one."""
+    rows = ["file,speaker,emotion"]
+    for path in sorted(corpus.glob("s[1-6]/*/*.wav")):
+        name, audio = path.relative_to(corpus), soundfile.read(path)[0]
+        tones = [500, 3000] if path.parent.name == "day0" else [3000, 500]
+        for folder, hertz in zip(("in", "out"), tones, strict=True):
+            tone = np.sin(2 * np.pi * hertz * np.arange(len(audio)) / RATE)
+            save(tmp_path / folder / name, audio / 2 + tone / 4)
+        rows.append(f"{name},{path.parts[-3]},{path.parent.name}")
+    (tmp_path / "in/metadata.csv").write_text("\n".join(rows))
+    result = voxveil.audit(tmp_path / "in", tmp_path / "out", verifier=verifier, quick=True)
+    (finding,) = result.findings
+    recall = finding.utility.emotion_recall
+    assert (recall.original, recall.anonymized) == (1, 0)
     assert not any("cross-validated" in note for note in finding.notes)

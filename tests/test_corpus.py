@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import voxveil
 from tests.helpers import RATE, babble, save
-from voxveil.auditing.design import make_design
+from voxveil.auditing.trials import make_trials
 from voxveil.corpus.load import counterparts, read_corpus
 from voxveil.corpus.utterance import Corpus, Utterance
 from voxveil.engine.clips import open_clips
@@ -111,17 +111,17 @@ def corpus_of(speakers, sessions):
 
 
 def test_our_trials_are_across_sessions_and_within_a_sex():
-    design = make_design(corpus_of(10, "abbbbb"))
-    assert design.across_sessions
-    assert (len(design.enrolments), len(design.tests)) == (10, 50)
-    assert (design.tried.sum(), (design.tried & design.own).sum()) == (250, 50)
-    assert not make_design(corpus_of(10, "aaaa")).across_sessions
+    trials = make_trials(corpus_of(10, "abbbbb"))
+    assert trials.across_sessions
+    assert (len(trials.enrolments), len(trials.tests)) == (10, 50)
+    assert (trials.tried.sum(), (trials.tried & trials.own).sum()) == (250, 50)
+    assert not make_trials(corpus_of(10, "aaaa")).across_sessions
 
 
 @pytest.mark.parametrize(("speakers", "sessions"), [(5, "abab"), (40, "a")])
 def test_too_little_data_is_told_how_much_is_needed(speakers, sessions):
     with pytest.raises(voxveil.InputError, match="needs 6"):
-        make_design(corpus_of(speakers, sessions))
+        make_trials(corpus_of(speakers, sessions))
 
 
 def test_one_id_cannot_mean_two_recordings(tmp_path):

@@ -17,12 +17,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from voxveil.asr.auditor import Examiner, encodings, spectra
+from voxveil.asr.auditor import Auditor, encodings, spectra
 from voxveil.asr.model import SHIPPED, Model
 from voxveil.asr.states import hear
 from voxveil.asr.training.run import train_on
 from voxveil.asr.training.settings import PRESETS
-from voxveil.auditing.protectors import Speech
+from voxveil.auditing.attackers import Retrained
+from voxveil.auditing.dataset import Speech
+from voxveil.auditing.utility import compare_words
 from voxveil.corpus.load import read_corpus
 from voxveil.corpus.utterance import by_speaker
 from voxveil.metrics.identity import identified
@@ -61,13 +63,13 @@ def text(clip):
 def prepare(corpus, train):
     """Set aside every fifth utterance of the closed set, from the encoder and the attacker."""
     torch.set_num_threads(1)
-    examiner = Examiner(corpus, train, lambda *_: None)
+    auditor = Auditor(corpus, train, lambda *_: None)
     own = list(by_speaker(read_corpus(train[0]).utterances).values())
     aside = [u for utterances in own for u in utterances[4::5]]
     few = [u for utterances in own for u in utterances if u not in aside]
-    examiner.training = Speech.open([u for u in examiner.training.utterances if u not in aside])
+    auditor.training = Speech.open([u for u in auditor.training.utterances if u not in aside])
     others = [u for root in train[1:] for u in read_corpus(root).utterances]
-    return examiner, Speech.open(few), Speech.open(few + others), Speech.open(aside)
+    return auditor, Speech.open(few), Speech.open(few + others), Speech.open(aside)
 
 
 def begin(arguments, name):
@@ -82,7 +84,7 @@ def measure(arguments, name):
     path = arguments.out / f"{name}.json"
     if path.exists():
         return json.loads(path.read_text())
-    examiner, few, many, aside = prepare(arguments.corpus, tuple(arguments.train))
+    auditor, few, many, aside = prepare(arguments.corpus, tuple(arguments.train))
     row, model = {}, None
     if name in ROWS | FEW:
         speech, start = (few, FEW_START) if name in FEW else (many, MANY_START)
@@ -95,16 +97,17 @@ def measure(arguments, name):
         row["speakers"] = len({u.speaker for u in speech.utterances})
     elif name in SHIPPED:
         model = Model.open(name)
-    release = encodings(model) if model else text if name == "text" else spectra
-    tables, attacker = examiner.attack(release)
+    intercept = encodings(model) if model else text if name == "text" else spectra
+    tables = auditor.attack(intercept)
     if model:
-        row |= asdict(examiner.examine(model, tables))
+        row |= asdict(auditor.evaluate(model, tables))
     else:
-        attacks, worst, null = examiner.judge(tables)
+        attacks, worst, null = auditor.summarize(tables)
         row |= {"attacks": list(map(asdict, attacks)), "worst": asdict(worst), "null": asdict(null)}
-        row["wer"] = asdict(examiner.words(examiner.unsplit))
-    enrolled, tests = examiner.observed(release, few), examiner.observed(release, aside)
+        row["wer"] = asdict(compare_words(auditor.speech, auditor.unsplit, auditor.unsplit, "en"))
+    enrolled, tests = auditor.features(intercept, few), auditor.features(intercept, aside)
     owners = np.searchsorted(np.unique(enrolled.speakers), tests.speakers)
+    attacker = Retrained(auditor.features(intercept, auditor.training, cut=True), network=True)
     scores = attacker.score(enrolled, tests).values()
     row["closed"] = max(float(identified(table, owners).mean()) for table in scores)
     row["chance"] = 1 / len(set(enrolled.speakers))

@@ -9,7 +9,8 @@ import numpy as np
 
 from benchmarks import campplus
 from recipes.mapper import corpus
-from voxveil.auditing.protectors import MethodProtector, Speech
+from voxveil.auditing.dataset import Speech
+from voxveil.auditing.systems import MethodSystem
 from voxveil.cache import cached, code_digest, digest, file_digest
 from voxveil.corpus.load import read_corpus
 from voxveil.engine.clips import Clip
@@ -29,7 +30,7 @@ def _code() -> str:
 
 def converted(speech: Speech, method: str = "neural") -> Speech:
     """Draw a voice for each utterance, as an audit does. Nothing is refused."""
-    return MethodProtector(method, Strategy.RAND).protect(speech, Strategy.RAND, "defender")
+    return MethodSystem(method, Strategy.RAND).anonymize(speech, Strategy.RAND, "defender")
 
 
 def changed(speech: Speech, name: str, change: Callable) -> Speech:

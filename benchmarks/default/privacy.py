@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.default.common import converted, header, learners, row, verifier
-from voxveil.auditing import evidence, run, traits
-from voxveil.auditing.attackers import Observed
-from voxveil.auditing.bench import Bench
-from voxveil.auditing.design import in_turn
-from voxveil.auditing.observe import observe
-from voxveil.auditing.protectors import MethodProtector, Speech
-from voxveil.auditing.wording import percent
+from voxveil.auditing import privacy, run, statistics
+from voxveil.auditing.dataset import Speech, load_dataset
+from voxveil.auditing.features import FeatureSet, extract
+from voxveil.auditing.report.text import percent
+from voxveil.auditing.runner import Runner
+from voxveil.auditing.systems import MethodSystem
+from voxveil.auditing.trials import in_turn
 from voxveil.corpus.load import read_corpus
 from voxveil.corpus.utterance import Utterance
 from voxveil.dsp.pitch import pitch
@@ -29,18 +29,18 @@ _each = partial(each, progress=lambda _: None)
 
 
 @cache
-def _bench(data: Path) -> Bench:
+def _runner(data: Path) -> Runner:
     others = [data / "librispeech" / name for name in ("train", "crowd")]
-    material = run.gather(data / "kaldi/eval", others, run.TRAINING_MINUTES)
-    return Bench(material, verifier(), False, cores(), lambda *_: None)
+    dataset = load_dataset(data / "kaldi/eval", others, run.TRAINING_MINUTES)
+    return Runner(dataset, verifier(), False, cores(), lambda *_: None)
 
 
 def attacks(data: Path, method: str, strategy: Strategy) -> None:
     """Run the attackers of `voxveil audit`."""
-    bench = _bench(data)
-    tables = bench.attack(MethodProtector(method, strategy).release(bench.material))
+    runner = _runner(data)
+    tables = runner.attack(MethodSystem(method, strategy).release(runner.dataset))
     controls = {
-        name: table for (name, _), table in bench.attack(bench.material.unprotected()).items()
+        name: table for (name, _), table in runner.attack(runner.dataset.unprotected()).items()
     }
     header(f"EER of `{method}`, {strategy}", "Scenario", "Original", "Anonymized")
     for (name, scenario), table in tables.items():
@@ -49,19 +49,19 @@ def attacks(data: Path, method: str, strategy: Strategy) -> None:
         own = [
             t for (n, s), t in tables.items() if s == "retrained" and ("utterances" in n) <= several
         ]
-        null = evidence.null(own)
+        null = statistics.null(own)
         title = f"Null of the lowest, {'with' if several else 'without'} averaging"
         row(title, "retrained", "", f"{percent(null.eer)}; p = {null.p:.3f}")
 
 
-def _observed(speech: Speech) -> Observed:
-    observations = _each(partial(observe, verifier=verifier()), speech.clips)
-    return Observed(observations, [u.speaker for u in speech.utterances])
+def _observed(speech: Speech) -> FeatureSet:
+    items = _each(partial(extract, verifier=verifier()), speech.clips)
+    return FeatureSet(items, [u.speaker for u in speech.utterances])
 
 
 def _recall(title: str, speech: Speech, labels: list[str], method: str, *, retrain: bool) -> None:
     sides = _observed(speech), _observed(converted(speech, method))
-    found = traits.recall(*sides, labels, retrain=retrain)
+    found = privacy.trait_recall(*sides, labels, retrain=retrain)
     row(title, percent(found.original), percent(found.anonymized, found.interval))
 
 
@@ -77,7 +77,7 @@ def inferences(data: Path, method: str) -> None:
     acted = Speech.open([Utterance(path.stem, path, path.stem[:2]) for path in paths])
     for title, retrain in (("Emotion, learnt on originals", False), ("Emotion, retrained", True)):
         _recall(title, acted, [path.parent.name for path in paths], method, retrain=retrain)
-    speech = _bench(data).material.tests
+    speech = _runner(data).dataset.tests
     tracks = (
         _each(lambda clip: pitch(clip.load(), rate=RATE), side.clips)
         for side in (speech, converted(speech, method))

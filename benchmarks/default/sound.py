@@ -7,8 +7,8 @@ import numpy as np
 
 from benchmarks.default.common import converted, header, judged, row, verifier
 from benchmarks.default.words import sounds
-from voxveil.auditing.design import in_turn, make_design
-from voxveil.auditing.protectors import Speech
+from voxveil.auditing.dataset import Speech
+from voxveil.auditing.trials import in_turn, make_trials
 from voxveil.corpus.load import read_corpus
 from voxveil.corpus.span import Span
 from voxveil.corpus.utterance import by_speaker
@@ -52,7 +52,7 @@ def meeting(people: list[list]) -> list[tuple[int, float]]:
 
 def main(data: Path) -> None:
     corpus = read_corpus(data / "kaldi/eval")
-    speech = Speech.open(in_turn(make_design(corpus).tests)[:54])
+    speech = Speech.open(in_turn(make_trials(corpus).tests)[:54])
     rate = partial(judged, "dnsmos", Dnsmos().quality)
     before, after = (np.array(rate(side)) for side in (speech, converted(speech)))
     speakers = [u.speaker for u in speech.utterances]

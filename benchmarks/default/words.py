@@ -9,9 +9,9 @@ from scipy import signal
 
 import voxveil
 from benchmarks.default.common import changed, converted, header, judged, learners, row
-from voxveil.auditing.design import in_turn, make_design
-from voxveil.auditing.protectors import Speech
-from voxveil.auditing.wording import percent
+from voxveil.auditing.dataset import Speech
+from voxveil.auditing.report.text import percent
+from voxveil.auditing.trials import in_turn, make_trials
 from voxveil.cache import code_digest
 from voxveil.corpus.activities import read_activities
 from voxveil.corpus.load import read_corpus
@@ -90,7 +90,7 @@ def report(title: str, found: np.ndarray, speakers: list[str]) -> None:
 
 def main(data: Path) -> None:
     whisper = Whisper(cores())
-    tests = make_design(read_corpus(data / "kaldi/eval")).tests
+    tests = make_trials(read_corpus(data / "kaldi/eval")).tests
     clean, few = Speech.open(tests), Speech.open(in_turn(tests)[:_HARD])
     noises = sounds(data, lambda label: label in ("cooking", "dishwashing"))
     sets = {

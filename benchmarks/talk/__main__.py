@@ -13,12 +13,12 @@ from matplotlib.figure import Figure
 from benchmarks import campplus
 from benchmarks.talk import BASELINES
 from voxveil.auditing.attackers import CENTRED, COSINE, FUSION
-from voxveil.auditing.bench import Bench
-from voxveil.auditing.evidence import Table
-from voxveil.auditing.plots import histograms
-from voxveil.auditing.protectors import MethodProtector
-from voxveil.auditing.run import gather
-from voxveil.auditing.tasks import Tasks
+from voxveil.auditing.dataset import load_dataset
+from voxveil.auditing.report.plots import histograms
+from voxveil.auditing.runner import Runner
+from voxveil.auditing.statistics import ScoreTable
+from voxveil.auditing.systems import MethodSystem
+from voxveil.auditing.utility import UtilityMeter
 from voxveil.engine.strategy import Strategy
 from voxveil.parallel import cores
 from voxveil.pretrained.verifier import Verifier
@@ -34,19 +34,19 @@ def main() -> None:
     parser.add_argument("--method", action="append")
     parser.add_argument("--out", type=Path, default=Path("voxveil-talk"))
     arguments = parser.parse_args()
-    material = gather(arguments.corpus, arguments.train, MINUTES)
+    dataset = load_dataset(arguments.corpus, arguments.train, MINUTES)
     # Quick only leaves out the x-vector network, which is the weakest part of the fusion.
-    bench = Bench(material, Verifier(campplus.exported()), True, cores(), lambda *_: None)
-    tasks = Tasks(replace(bench, quick=False), "en")
-    releases = {("original", ""): material.unprotected()} | {
-        (method, strategy): MethodProtector(method, strategy).release(material)
+    runner = Runner(dataset, Verifier(campplus.exported()), True, cores(), lambda *_: None)
+    meter = UtilityMeter(replace(runner, quick=False), "en")
+    releases = {("original", ""): dataset.unprotected()} | {
+        (method, strategy): MethodSystem(method, strategy).release(dataset)
         for method in arguments.method or BASELINES
         for strategy in Strategy
     }
     print(f"| Method | Strategy | {' | '.join(SCENARIOS)} | WER |\n{'|---' * 7}|")
     found = {}
     for (method, strategy), release in releases.items():
-        tables, wer = bench.attack(release), tasks.wer(release.tests)
+        tables, wer = runner.attack(release), meter.wer(release.tests)
         row = found[method, strategy] = [tables.get((a, s)) for s, a in SCENARIOS.items()]
         cells = [_cell(table.eer(), table.interval()) if table else "" for table in row]
         cells.append(_cell(wer.anonymized, wer.interval))
@@ -62,7 +62,7 @@ def _cell(value: float, interval: tuple[float, float]) -> str:
     return f"{100 * value:.1f} ({low:.1f} to {high:.1f})"
 
 
-def _draw(rows: dict[str, list[Table | None]], strategy: str, path: Path) -> None:
+def _draw(rows: dict[str, list[ScoreTable | None]], strategy: str, path: Path) -> None:
     columns = len(SCENARIOS) - (strategy is Strategy.RAND)
     figure = Figure((2.3 * columns, 1.15 * len(rows) + 0.7), layout="constrained")
     grid = figure.subplots(len(rows), columns, squeeze=False)

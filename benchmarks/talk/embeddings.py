@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from sklearn.model_selection import LeaveOneOut, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
-from voxveil.auditing.plots import speaker_map
+from voxveil.auditing.report.plots import speaker_map
 from voxveil.corpus.load import read_corpus
 from voxveil.dsp import vocoder
 from voxveil.engine.clips import open_clips

@@ -18,7 +18,7 @@ from transformers import WhisperModel
 
 import voxveil
 from benchmarks.talk import BASELINES
-from voxveil.auditing.design import in_turn, make_design
+from voxveil.auditing.trials import in_turn, make_trials
 from voxveil.corpus.load import read_corpus
 from voxveil.corpus.utterance import Utterance
 from voxveil.engine.clips import RATE, open_clips
@@ -82,7 +82,7 @@ def trial(method: str | None, training: list[Utterance], tests: list[Utterance])
 
 def main(train: Path, corpus: Path) -> None:
     training = in_turn(read_corpus(train).utterances)[:UTTERANCES]
-    tests = make_design(read_corpus(corpus)).tests
+    tests = make_trials(read_corpus(corpus)).tests
     print(
         f"{sum(clip.seconds for clip in open_clips(training)) / 60:.0f} minutes of training speech"
     )

@@ -13,7 +13,7 @@ from tests.helpers import RATE, save
 from voxveil import UsageError, activity
 from voxveil.activity.study import attacks, run
 from voxveil.activity.study.result import Figure
-from voxveil.auditing.evidence import Table
+from voxveil.auditing.statistics import ScoreTable
 from voxveil.cli import app
 from voxveil.metrics.information import information, information_bound
 from voxveil.metrics.utility import f1, tallies
@@ -69,7 +69,7 @@ def test_attacks_find_what_is_planted_and_nothing_else(offset, spread, single, a
         counts = attacks.closed_set(seen, pools, groups, averaged=mode, rate=5e-3, epochs=100)
         assert all(low <= score <= high for score in f1(counts).mean(1))
     scores = attacks.open_set(seen, pools, list(range(24)), averaged=True)
-    rate = Table(scores, np.ones(scores.shape, bool), np.arange(24).repeat(2)).eer()
+    rate = ScoreTable(scores, np.ones(scores.shape, bool), np.arange(24).repeat(2)).eer()
     assert (rate < 0.3) == bool(offset or spread)
 
 

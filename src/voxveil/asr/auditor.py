@@ -13,38 +13,25 @@ from voxveil.asr.encoding import HEADER_SIZE
 from voxveil.asr.laplace import Guarantee
 from voxveil.asr.model import Model
 from voxveil.asr.states import encoded
-from voxveil.auditing import attackers
-from voxveil.auditing.attackers import FUSION, Observed, Retrained
-from voxveil.auditing.evidence import Table, null
-from voxveil.auditing.observe import FRAMES, Observation, observe
-from voxveil.auditing.protectors import PIECE, Speech
-from voxveil.auditing.result import Interval, Null, Pair
-from voxveil.auditing.run import gather
-from voxveil.auditing.sequences import observe_sequence
-from voxveil.auditing.tasks import compare_words
-from voxveil.cache import Arrays, cached, code_digest, digest, once
+from voxveil.auditing.dataset import Speech, count_pieces, load_dataset
+from voxveil.auditing.features import FRAMES, Features, FeatureSet, extract, extract_sequence
+from voxveil.auditing.privacy import summarize
+from voxveil.auditing.results import Attack, Null, Pair
+from voxveil.auditing.runner import Runner, Tables
+from voxveil.auditing.statistics import null
+from voxveil.auditing.utility import compare_words
+from voxveil.cache import once
 from voxveil.dsp import Floats
 from voxveil.engine.clips import LONGEST, Clip
 from voxveil.errors import UsageError, usable_paths
-from voxveil.parallel import Progress, each
+from voxveil.parallel import Progress, cores
 from voxveil.pretrained import wav2vec2
 from voxveil.storage import StrPath, as_paths
 
-Release = Callable[[Clip], tuple[Floats, NDArray[np.bool_] | None]]
+Intercept = Callable[[Clip], tuple[Floats, NDArray[np.bool_] | None]]
 """Gives a clip's frames as the attacker sees them, and if they are codes, marks for those."""
 
 _MINUTES = 240
-_AVERAGED = 6
-
-
-@dataclass(frozen=True)
-class Attack:
-    """An attacker's EER with its 95% interval over speakers, and its EER on spectral features."""
-
-    attacker: str
-    eer: float
-    interval: Interval
-    control_eer: float
 
 
 @dataclass(frozen=True)
@@ -74,120 +61,88 @@ def audit(
     """
     opened = Model.open(model)
     with usable_paths():
-        examiner = Examiner(Path(corpus), as_paths(train), progress)
-    return examiner.examine(opened, examiner.attack(encodings(opened))[0])
+        auditor = Auditor(Path(corpus), as_paths(train), progress)
+    return auditor.evaluate(opened, auditor.attack(encodings(opened)))
 
 
-def encodings(model: Model) -> Release:
-    """Release what the model sends."""
+def encodings(model: Model) -> Intercept:
+    """Intercept what the model sends."""
     neck = model.bottleneck
     size = neck.width * neck.codes
 
-    def release(clip: Clip) -> tuple[Floats, NDArray[np.bool_] | None]:
+    def intercept(clip: Clip) -> tuple[Floats, NDArray[np.bool_] | None]:
         codes = encoded(clip, model).codes
         marks = (codes[..., None] == np.arange(neck.codes)).reshape(len(codes), size)
         return model.vectors(codes), marks if neck.codes else None
 
-    return release
+    return intercept
 
 
 def spectra(clip: Clip) -> tuple[Floats, None]:
-    """Release the filterbank, which protects nothing."""
-    return observe(clip, None)[FRAMES].astype(np.float32), None
+    """Intercept the filterbank, which protects nothing."""
+    return extract(clip, None)[FRAMES].astype(np.float32), None
 
 
-class Examiner:
+class Auditor:
     """The trials and the attacker's training speech, for any number of models."""
 
     def __init__(self, corpus: Path, train: Sequence[Path], progress: Progress) -> None:
-        if not train:
+        dataset = load_dataset(corpus, train, _MINUTES)
+        if not dataset.others:
             raise UsageError("the attacker needs other speakers to train on: --train CORPUS")
-        self._material, self._progress = gather(corpus, train, _MINUTES), progress
-        self.training = Speech.open(self._material.others)
+        self._runner = Runner(dataset, None, False, cores(), progress)
+        self.training, self.speech = dataset.others, dataset.enrolments + dataset.tests
 
-    def observed(self, release: Release, speech: Speech, *, cut: bool = False) -> Observed:
+    def features(self, intercept: Intercept, speech: Speech, *, cut: bool = False) -> FeatureSet:
         """Measure each clip, or with `cut` its pieces, which show how one speaker varies."""
 
-        def measure(clip: Clip) -> list[Observation]:
-            frames, marks = release(clip)
-            count = max(round(min(clip.seconds, LONGEST) / PIECE), 1) if cut else 1
+        def measure(clip: Clip) -> list[Features]:
+            frames, marks = intercept(clip)
             return [
-                observe_sequence(frames[piece], None if marks is None else marks[piece].sum(0))
-                for piece in np.array_split(np.arange(len(frames)), count)
+                extract_sequence(frames[piece], None if marks is None else marks[piece].sum(0))
+                for piece in np.array_split(range(len(frames)), count_pieces(clip) if cut else 1)
             ]
 
-        found = each(measure, speech.clips, partial(self._progress, "Listening"))
+        found = self._runner.map("Listening", measure, speech.clips)
         speakers = [u.speaker for u, own in zip(speech.utterances, found, strict=True) for _ in own]
-        return Observed([observation for own in found for observation in own], speakers)
+        return FeatureSet([item for own in found for item in own], speakers)
 
-    def attack(self, release: Release) -> tuple[dict[str, Table], Retrained]:
-        """Train attackers afresh. Return their scores on the unseen speakers, and themselves."""
-        material, training = self._material, self.observed(release, self.training, cut=True)
-        self._progress("Training the attackers", 0)
-        attacker = Retrained(training, network=True)
-        sides = [self.observed(release, side) for side in (material.enrolments, material.tests)]
-        scores = attackers.pretrained(*sides) | attacker.score(*sides)
-        tables = {name: Table.of(table, material.design) for name, table in scores.items()}
-        if (averaged := tables[FUSION].averaged(_AVERAGED)) and averaged.usable:
-            tables[f"{FUSION}, {_AVERAGED} utterances"] = averaged
-        return tables, attacker
+    def attack(self, intercept: Intercept) -> Tables:
+        """Train attackers afresh, and return their scores on the unseen speakers."""
+        dataset, training = self._runner.dataset, self.features(intercept, self.training, cut=True)
+        enrolled, tests = (self.features(intercept, s) for s in (dataset.enrolments, dataset.tests))
+        scores = self._runner.score({"lazy": enrolled}, tests, training, folds=False)
+        return self._runner.tables(scores)
 
     @cached_property
-    def control(self) -> dict[str, Table]:
+    def control(self) -> Tables:
         """The attackers' scores on spectral features."""
-        return self.attack(spectra)[0]
+        return self.attack(spectra)
 
-    def judge(self, tables: dict[str, Table]) -> tuple[list[Attack], Attack, Null]:
+    def summarize(self, tables: Tables) -> tuple[list[Attack], Attack, Null]:
         """Return all attacks, the best one on a single utterance, and what chance gives that."""
-        attacks = [
-            Attack(n, t.eer(), t.interval(), self.control[n].eer()) for n, t in tables.items()
-        ]
-        single = [a for a in attacks if not a.attacker.endswith("utterances")]
-        return attacks, min(single, key=lambda a: a.eer), null([tables[a.attacker] for a in single])
+        attacks = [summarize(*key, t, self.control[key], not t.pooled) for key, t in tables.items()]
+        worst = min((a for a in attacks if a.in_headline), key=lambda attack: attack.eer)
+        return attacks, worst, null([table for table in tables.values() if not table.pooled])
 
-    def examine(self, model: Model, tables: dict[str, Table]) -> Audit:
+    def evaluate(self, model: Model, tables: Tables) -> Audit:
         """Put the words and the size beside the attacks."""
-        speech, decoder = self._material.enrolments + self._material.tests, Decoder([model], jobs=1)
-
-        def send(clip: Clip) -> tuple[int, str]:
-            encoding = encoded(clip, model)
-            return len(encoding.codes), decoder.decode(encoding)
-
-        frames, texts = zip(
-            *each(send, speech.clips, partial(self._progress, "Reading")), strict=True
-        )
+        decoder, clips = Decoder([model], jobs=1), self.speech.clips
+        sent = self._runner.map("Encoding", partial(encoded, model=model), clips)
+        frames = [len(encoding.codes) for encoding in sent]
         size = HEADER_SIZE * len(frames) + model.bottleneck.width * sum(frames)
+        hypotheses = self._runner.map("Reading", decoder.decode, sent)
         return Audit(
             model.identity,
-            *self.judge(tables),
-            self.words(texts),
-            8 * size / max(sum(min(clip.seconds, LONGEST) for clip in speech.clips), 1),
+            *self.summarize(tables),
+            compare_words(self.speech, self.unsplit, hypotheses, "en"),
+            8 * size / max(sum(min(clip.seconds, LONGEST) for clip in clips), 1),
             model.device_share,
             Guarantee.of(model.bottleneck.epsilon, round(np.mean(frames))),
-        )
-
-    def words(self, texts: Sequence[str]) -> Pair | None:
-        """Compare readings of the enrolments and the tests with the unsplit model's."""
-        speech = self._material.enrolments + self._material.tests
-        known = all(
-            u.text and c.seconds <= LONGEST
-            for u, c in zip(speech.utterances, speech.clips, strict=True)
-        )
-        return compare_words(
-            speech.utterances, self.unsplit, texts, transcribed=known, language="en"
         )
 
     @cached_property
     def unsplit(self) -> list[str]:
         """What the whole of wav2vec2 reads in the enrolments and the tests, in floating point."""
-        judge = once(wav2vec2.Wav2Vec2)
-
-        def transcribe(clip: Clip) -> Arrays:
-            return {"text": np.array(judge().transcribe(clip.load()))}
-
-        def read(clip: Clip) -> str:
-            name = digest("unsplit", clip.digest, code_digest("pretrained"))
-            return str(cached(name, partial(transcribe, clip))["text"])
-
-        clips = self._material.enrolments.clips + self._material.tests.clips
-        return each(read, clips, partial(self._progress, "Reading with the unsplit model"))
+        recognizer = once(lambda: wav2vec2.Wav2Vec2().transcribe)
+        return self._runner.apply("Reading with the unsplit model", recognizer, self.speech.clips)

@@ -1,1 +1,1 @@
-"""The audit: attack what a protector releases, measure what is still useful, and report both."""
+"""The audit: attack what a system releases, measure what is still useful, and report both."""

@@ -1,19 +1,17 @@
-"""The attackers. They see observations only, so they take features as readily as speech."""
+"""The attackers. They see features only, whether of speech or of what a sensor sends."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pkgutil import resolve_name
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.optimize import nnls
 
 from voxveil.auditing.backends import Backend
-from voxveil.auditing.observe import EMBEDDING, FRAMES, RHYTHM, Observation
+from voxveil.auditing.features import EMBEDDING, RHYTHM, FeatureSet
 from voxveil.dsp import Floats
-from voxveil.metrics.similarity import Rows, cosine
+from voxveil.metrics.similarity import cosine
 
-Tables = dict[str, Floats]
+Scores = dict[str, Floats]
 """Each attacker's scores, with a row for each enrolled speaker and a column for each test."""
 
 COSINE, CENTRED, FUSION = "verifier", "verifier, centred", "fusion"
@@ -24,79 +22,49 @@ ATTACKERS = {
 }
 """Attackers that train a model of their own. Each is shown in a report, and joins the fusion.
 
-One takes the training speech as `Observed`, and returns a `Scorer`, or None if it cannot use that.
+One takes the training speech as a `FeatureSet`, and returns a `Scorer`, or None if it cannot.
 """
 
 _SHOWN = {f"{EMBEDDING} lda": "verifier, LDA", f"{EMBEDDING} plda": "verifier, PLDA"}
 _SHOWN |= {f"{RHYTHM} lda": "rhythm"}
-_FEWEST_ASIDE = 4
+_FEWEST_HELD_OUT = 4
 
 
-@dataclass(frozen=True)
-class Observed:
-    """Observations, and whose each one is."""
-
-    observations: Sequence[Observation]
-    speakers: Sequence[str]
-
-    @property
-    def rows(self) -> Rows:
-        """Each observation's speaker as a number, in the order of the sorted names."""
-        return np.unique(self.speakers, return_inverse=True)[1]
-
-    @property
-    def views(self) -> list[str]:
-        """The vectors' names, or if there are none that of the frames."""
-        return [name for name in self.observations[0] if name != FRAMES] or [FRAMES]
-
-    def view(self, name: str) -> Floats:
-        """Stack one view. That of the frames is their means and spreads."""
-        if name == FRAMES:
-            sequences = (np.atleast_2d(o[name]).astype(np.float32) for o in self.observations)
-            return np.stack([np.append(frames.mean(0), frames.std(0)) for frames in sequences])
-        return np.stack([observation[name] for observation in self.observations])
-
-    def only(self, chosen: ArrayLike) -> "Observed":
-        """Keep the marked observations."""
-        kept = np.flatnonzero(chosen).tolist()
-        return Observed([self.observations[i] for i in kept], [self.speakers[i] for i in kept])
-
-
-Scorer = Callable[[Observed, Observed], Floats]
+Scorer = Callable[[FeatureSet, FeatureSet], Floats]
 """Takes the enrolments and the tests, and returns one table."""
 
 
-def pretrained(enrolled: Observed, tests: Observed) -> Tables:
+def pretrained(enrolled: FeatureSet, tests: FeatureSet) -> Scores:
     """Score with what needs no training: the verifier if there is one, and else the spectrum."""
-    if EMBEDDING not in tests.observations[0]:
-        view = next(iter(tests.views))
-        scale = tests.view(view).std(0) + 1e-6
-        sides = enrolled.view(view) / scale, enrolled.rows, tests.view(view) / scale
-        return {f"{view}, centred": cosine(*sides, centre=True)}
-    sides = enrolled.view(EMBEDDING), enrolled.rows, tests.view(EMBEDDING)
+    if EMBEDDING not in tests.items[0]:
+        feature = next(iter(tests.names))
+        scale = tests.stack(feature).std(0) + 1e-6
+        sides = enrolled.stack(feature) / scale, enrolled.rows, tests.stack(feature) / scale
+        return {f"{feature}, centred": cosine(*sides, centre=True)}
+    sides = enrolled.stack(EMBEDDING), enrolled.rows, tests.stack(EMBEDDING)
     return {COSINE: cosine(*sides), CENTRED: cosine(*sides, centre=True)}
 
 
 class Retrained:
-    """Back ends for every view, the `ATTACKERS`, and their fusion, all fitted on `training`.
+    """Back ends for every feature, the `ATTACKERS`, and their fusion, all fitted on `training`.
 
     The fusion's weights come from a quarter of the training speakers, who are at first set aside.
     """
 
-    def __init__(self, training: Observed, *, network: bool) -> None:
+    def __init__(self, training: FeatureSet, *, network: bool) -> None:
         rows = training.rows
         repeated = np.flatnonzero(np.bincount(rows) > 1)
-        aside = np.isin(rows, repeated[::4] if len(repeated) >= 4 * _FEWEST_ASIDE else [])
-        rest = training.only(~aside)
+        held_out = np.isin(rows, repeated[::4] if len(repeated) >= 4 * _FEWEST_HELD_OUT else [])
+        rest = training.only(~held_out)
         trained = {name: resolve_name(place)(rest) for name, place in ATTACKERS.items() if network}
         self._scorers: dict[str, Scorer] = {name: one for name, one in trained.items() if one}
         self._weights = None
-        if aside.any():
+        if held_out.any():
             self._fit(rest)
-            self._weights = self._weigh(training.only(aside))
+            self._weights = self._weigh(training.only(held_out))
         self._fit(training)
 
-    def score(self, enrolled: Observed, tests: Observed) -> Tables:
+    def score(self, enrolled: FeatureSet, tests: FeatureSet) -> Scores:
         """Return the scores of the attackers that a report shows."""
         parts = self._parts(enrolled, tests)
         fused = np.average([_normalize(table) for table in parts.values()], 0, self._weights)
@@ -107,24 +75,24 @@ class Retrained:
             | {FUSION: fused.astype(np.float32)}
         )
 
-    def _fit(self, training: Observed) -> None:
+    def _fit(self, training: FeatureSet) -> None:
         self._backends = {
-            name: Backend(training.view(name), training.speakers) for name in training.views
+            name: Backend(training.stack(name), training.speakers) for name in training.names
         }
 
-    def _parts(self, enrolled: Observed, tests: Observed) -> Tables:
-        parts: Tables = {}
+    def _parts(self, enrolled: FeatureSet, tests: FeatureSet) -> Scores:
+        parts: Scores = {}
         for name, backend in self._backends.items():
-            sides = enrolled.view(name), enrolled.rows, tests.view(name)
+            sides = enrolled.stack(name), enrolled.rows, tests.stack(name)
             parts |= {f"{name} {kind}": table for kind, table in backend.score(*sides).items()}
         return parts | {name: scorer(enrolled, tests) for name, scorer in self._scorers.items()}
 
-    def _weigh(self, aside: Observed) -> Floats:
+    def _weigh(self, held_out: FeatureSet) -> Floats:
         """Enrol each speaker's first half, try the rest, and find the best mix of the scores."""
-        rows = aside.rows
+        rows = held_out.rows
         order = np.array([(rows[:index] == row).sum() for index, row in enumerate(rows)])
         first = order < np.bincount(rows)[rows] // 2
-        parts = self._parts(aside.only(first), aside.only(~first))
+        parts = self._parts(held_out.only(first), held_out.only(~first))
         scores = np.stack([_normalize(table).ravel() for table in parts.values()], 1)
         truth = (np.arange(rows.max() + 1)[:, None] == rows[~first]).ravel()
         gaps = scores[truth].mean(0) - scores[~truth].mean(0)
@@ -137,13 +105,13 @@ class Retrained:
 
 
 def retrained(
-    enrolments: dict[str, Observed],
-    tests: Observed,
-    training: Observed,
+    enrolments: dict[str, FeatureSet],
+    tests: FeatureSet,
+    training: FeatureSet,
     *,
     order: Sequence[str] | None,
     network: bool,
-) -> dict[str, Tables]:
+) -> dict[str, Scores]:
     """Attack with each set of enrolments.
 
     If `training` holds the audited speakers, `order` lists them, to be dealt into folds. A fold's
@@ -157,7 +125,7 @@ def retrained(
         return {}
     speakers = np.unique(next(iter(enrolments.values())).speakers)
     folds = 3 if len(order) >= 2 * FEWEST_FOR_FOLDS else 2
-    results: dict[str, Tables] = {name: {} for name in enrolments}
+    results: dict[str, Scores] = {name: {} for name in enrolments}
     for fold in (order[index::folds] for index in range(folds)):
         attacker = Retrained(training.only(~np.isin(training.speakers, fold)), network=network)
         rows, columns = np.isin(speakers, fold), np.isin(tests.speakers, fold)

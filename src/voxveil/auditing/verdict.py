@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from voxveil.auditing.result import Attack, Null, Pair, Verdict
+from voxveil.auditing.results import Attack, Null, Pair, Verdict
 
 HELD = 0.35
 """The least that the lower end of the headline's interval may be."""

@@ -1,14 +1,15 @@
 """voxveil audit"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from voxveil.auditing import wording
-from voxveil.auditing.result import Audit
 from voxveil.cli.console import AsJson, explained, print_json, progress, say, table
 from voxveil.errors import needs_extra
+
+if TYPE_CHECKING:
+    from voxveil.auditing.results import Audit
 
 
 def audit(
@@ -64,14 +65,16 @@ def audit(
         say(f"The full report is {out / 'report.html'}.")
 
 
-def _show(result: Audit) -> None:
-    say(wording.setting(result))
+def _show(result: "Audit") -> None:
+    from voxveil.auditing.report import text
+
+    say(text.setting(result))
     for finding in result.findings:
-        table([wording.ATTACK_COLUMNS, *wording.attack_rows(finding)], words=2)
-        table([("", "Original", "Released"), *wording.utility_rows(finding)], words=1)
+        table([text.ATTACK_COLUMNS, *text.attack_rows(finding)], words=2)
+        table([("", "Original", "Released"), *text.utility_rows(finding)], words=1)
         say("")
         say(f"{finding.name}: {finding.verdict.upper()}")
-        for line in [wording.headline(finding), *finding.reasons, *finding.notes]:
+        for line in [text.headline(finding), *finding.reasons, *finding.notes]:
             say(line)
     say("")
     for note in result.notes:

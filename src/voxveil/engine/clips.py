@@ -35,6 +35,17 @@ class Clip:
     seconds: float
     load: Callable[[], Floats]
 
+    def split(self, count: int) -> list["Clip"]:
+        """Cut into pieces of one length."""
+
+        def load(index: int) -> Floats:
+            return _padded(np.array_split(self.load(), count)[index])
+
+        seconds = min(self.seconds, LONGEST) / count
+        return [
+            Clip(digest(self.digest, i, count), seconds, partial(load, i)) for i in range(count)
+        ]
+
 
 def open_clips(utterances: Sequence[Utterance]) -> list[Clip]:
     """Check that each file opens and holds its utterances, and name them."""
@@ -78,4 +89,8 @@ def _read(path: Path, track: Track, spans: list[Span]) -> dict[Span, Floats]:
         if position >= ends.max():
             break
     mono = (mix(np.concatenate(piece), RATE)[0] for piece in pieces)
-    return {s: fit(audio, max(len(audio), _SHORTEST)) for s, audio in zip(spans, mono, strict=True)}
+    return {s: _padded(audio) for s, audio in zip(spans, mono, strict=True)}
+
+
+def _padded(audio: Floats) -> Floats:
+    return fit(audio, max(len(audio), _SHORTEST))

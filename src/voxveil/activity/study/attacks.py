@@ -7,8 +7,9 @@ import numpy as np
 from numpy.random import Generator
 
 from voxveil.activity.training.store import Indices
-from voxveil.auditing.attackers import FUSION, Observed, retrained
+from voxveil.auditing.attackers import FUSION, retrained
 from voxveil.auditing.backends import Backend
+from voxveil.auditing.features import FeatureSet
 from voxveil.dsp import Floats
 from voxveil.learn.identifier import identify
 from voxveil.metrics.utility import tallies
@@ -108,7 +109,7 @@ def open_set(seen: Intercept, pools: Pools, order: list[int], *, averaged: bool)
     Return scores, as (enrolled speakers, two tests of each), or None with too few speakers.
     """
 
-    def observe(pool: list[Indices], count: int) -> Observed:
+    def observe(pool: list[Indices], count: int) -> FeatureSet:
         drawn = [
             seen.averages(rows, len(test), count)
             if averaged
@@ -116,7 +117,7 @@ def open_set(seen: Intercept, pools: Pools, order: list[int], *, averaged: bool)
             for rows, test in zip(pool, pools.test, strict=True)
         ]
         names = [f"{speaker:06}" for speaker in range(len(pool)) for _ in range(count)]
-        return Observed([{"vector": vector} for vector in np.concatenate(drawn)], names)
+        return FeatureSet([{"vector": vector} for vector in np.concatenate(drawn)], names)
 
     known, names = observe(pools.training, _EXAMPLES), [f"{speaker:06}" for speaker in order]
     found = retrained({"": known}, observe(pools.test, 2), known, order=names, network=False)

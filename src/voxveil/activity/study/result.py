@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from voxveil.auditing.result import Interval
+from voxveil.auditing.results import Interval
 
 CLEAR, NOISY, BRIEF = "clear", "noisy", "brief"
 CLOSED_SET = {

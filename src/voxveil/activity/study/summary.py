@@ -9,7 +9,7 @@ from voxveil.activity.study.attacks import balanced
 from voxveil.activity.study.result import CLOSED_SET, OPEN_SET, Bits, Figure, Point
 from voxveil.activity.study.trial import Setting
 from voxveil.activity.training.store import Indices
-from voxveil.auditing.evidence import Table
+from voxveil.auditing.statistics import ScoreTable
 from voxveil.cache import Arrays
 from voxveil.metrics.intervals import bootstrap
 from voxveil.metrics.utility import f1
@@ -71,7 +71,7 @@ def _open_set(trials: Sequence[Arrays], name: str, sexes: Sequence[str]) -> Figu
     repeats = [scores for trial in trials for scores in trial[name]]
     owners = np.tile(np.arange(len(sexes)).repeat(2), len(repeats))
     kinds = np.array(sexes if balanced(sexes) else [""] * len(sexes))
-    table = Table(np.hstack(repeats), kinds[:, None] == kinds[owners], owners)
+    table = ScoreTable(np.hstack(repeats), kinds[:, None] == kinds[owners], owners)
     return Figure(table.eer(), table.interval())
 
 

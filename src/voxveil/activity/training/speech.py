@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from voxveil.activity.features import BANDS, FRAME_RATE, RATE, logarithm, windows
 from voxveil.activity.training.store import Indices
-from voxveil.auditing.design import in_turn
+from voxveil.auditing.trials import in_turn
 from voxveil.cache import cached, code_digest, digest
 from voxveil.corpus import folder
 from voxveil.corpus.load import read_corpus

@@ -15,13 +15,12 @@ from voxveil.asr.states import encoded, hear
 from voxveil.asr.training.fitting import fit
 from voxveil.asr.training.material import Material
 from voxveil.asr.training.settings import PRESETS, Settings
-from voxveil.auditing.protectors import Speech
+from voxveil.auditing.dataset import Speech
+from voxveil.auditing.utility import compare_words
 from voxveil.cache import cache_folder, code_digest, digest
 from voxveil.corpus.load import read_corpus
 from voxveil.corpus.utterance import Utterance
-from voxveil.engine.clips import LONGEST
 from voxveil.errors import InputError, UsageError, usable_paths
-from voxveil.metrics.words import WordErrors, word_errors
 from voxveil.parallel import Progress, each
 from voxveil.pretrained import wav2vec2
 from voxveil.storage import StrPath, as_paths, check_output
@@ -142,10 +141,8 @@ def train_on(
 
 
 def _validate(model: Model, speech: Speech) -> tuple[float, float]:
-    decoder, ours, theirs = Decoder([model]), WordErrors(), WordErrors()
-    for utterance, clip in zip(speech.utterances, speech.clips, strict=True):
-        unsplit = wav2vec2.spell(hear(clip, model.bottleneck.layer)["logits"].argmax(1))
-        said = utterance.text if utterance.text and clip.seconds <= LONGEST else unsplit
-        ours += word_errors(said, decoder.decode(encoded(clip, model)))
-        theirs += word_errors(said, unsplit)
-    return ours.rate, theirs.rate
+    decoder, layer = Decoder([model]), model.bottleneck.layer
+    unsplit = [wav2vec2.spell(hear(clip, layer)["logits"].argmax(1)) for clip in speech.clips]
+    ours = [decoder.decode(encoded(clip, model)) for clip in speech.clips]
+    wer = compare_words(speech, unsplit, ours, "en")
+    return (wer.anonymized, wer.original) if wer else (0, 0)

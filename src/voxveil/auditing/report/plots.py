@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import ndtri
 
-from voxveil.auditing import risks
-from voxveil.auditing.evidence import Table
-from voxveil.auditing.examine import Examined
-from voxveil.auditing.observe import EMBEDDING
-from voxveil.auditing.result import Finding
+from voxveil.auditing import privacy
+from voxveil.auditing.evaluation import Evaluation
+from voxveil.auditing.features import EMBEDDING
+from voxveil.auditing.results import Finding
+from voxveil.auditing.statistics import ScoreTable
 from voxveil.dsp import Floats
 from voxveil.metrics.detection import hull
 from voxveil.metrics.similarity import Rows
@@ -25,16 +25,16 @@ _TICKS = np.array([0.5, 2, 10, 30, 50, 80])
 _MOST_POINTS = 500
 
 
-def distributions(examined: Examined) -> str:
+def distributions(evaluation: Evaluation) -> str:
     """Plot the scores of target trials and of the others."""
     figure, axes = _panels()
-    for panel, table in zip(axes, examined.detailed, strict=True):
+    for panel, table in zip(axes, evaluation.detailed, strict=True):
         histograms(panel, table)
     axes[0].legend(frameon=False)
     return _uri(figure)
 
 
-def histograms(panel: Axes, table: Table) -> None:
+def histograms(panel: Axes, table: ScoreTable) -> None:
     """Draw one table's two kinds of scores."""
     edges = np.histogram_bin_edges(table.values, 40).tolist()
     kinds = (~table.labels, "Someone else", _BLUE), (table.labels, "Same speaker", _ORANGE)
@@ -43,16 +43,15 @@ def histograms(panel: Axes, table: Table) -> None:
     panel.set(xlabel="Score", yticks=[])
 
 
-def det(examined: Examined) -> str:
+def det(evaluation: Evaluation) -> str:
     """Plot misses against false alarms, for each scenario's best single-utterance attacker."""
     figure = Figure((7, 4.4), layout="constrained")
     panel = figure.subplots()
-    control, detailed = examined.detailed
-    curves = {f"original: {examined.finding.detailed.attacker}": control}
+    curves = {f"original: {evaluation.finding.detailed.attacker}": evaluation.detailed[0]}
     seen = set()
-    for attack in sorted(examined.finding.attacks, key=lambda attack: attack.eer):
-        table = examined.tables[attack.attacker, attack.scenario]
-        if attack.scenario not in seen and table.scores.shape == detailed.scores.shape:
+    for attack in sorted(evaluation.finding.attacks, key=lambda attack: attack.eer):
+        table = evaluation.tables[attack.attacker, attack.scenario]
+        if attack.scenario not in seen and not table.pooled:
             seen.add(attack.scenario)
             curves[f"{attack.scenario}: {attack.attacker}"] = table
     for label, table in curves.items():
@@ -71,23 +70,23 @@ def det(examined: Examined) -> str:
     return _uri(figure)
 
 
-def similarity(examined: Examined) -> str:
+def similarity(evaluation: Evaluation) -> str:
     """Plot how alike each two speakers are to the attacker."""
     figure, axes = _panels()
     colours = colormaps["Blues"].with_extremes(bad="#dddddd")
-    for panel, table in zip(axes, examined.detailed, strict=True):
-        image = panel.imshow(risks.similarity(table), colours, vmin=0, vmax=1)
+    for panel, table in zip(axes, evaluation.detailed, strict=True):
+        image = panel.imshow(privacy.similarity(table), colours, vmin=0, vmax=1)
         panel.set(xlabel="Tested speaker", ylabel="Enrolled speaker", xticks=[], yticks=[])
     figure.colorbar(image, ax=axes, label="Similarity")
     return _uri(figure)
 
 
-def voices(examined: Examined) -> str:
+def voices(evaluation: Evaluation) -> str:
     """Map the test utterances."""
     figure, axes = _panels()
-    for panel, tests in zip(axes, examined.tests, strict=True):
-        view = EMBEDDING if EMBEDDING in tests.observations[0] else "spectrum"
-        speaker_map(panel, tests.view(view)[:_MOST_POINTS], tests.rows[:_MOST_POINTS])
+    for panel, tests in zip(axes, evaluation.tests, strict=True):
+        name = EMBEDDING if EMBEDDING in tests.items[0] else "spectrum"
+        speaker_map(panel, tests.stack(name)[:_MOST_POINTS], tests.rows[:_MOST_POINTS])
     return _uri(figure)
 
 
@@ -104,7 +103,7 @@ def speaker_map(panel: Axes, vectors: Floats, rows: Rows) -> None:
 
 
 def tradeoff(findings: Sequence[Finding]) -> str:
-    """Plot each protector's headline against its word errors, under its number."""
+    """Plot each system's headline against its word errors, under its number."""
     figure = Figure((6, 3.8), layout="constrained")
     panel = figure.subplots()
     for number, finding in enumerate(findings, start=1):

@@ -72,7 +72,7 @@ class Utility:
 
 @dataclass(frozen=True)
 class Finding:
-    """All about one protector. `measures` and the risks are those of the attack `detailed`."""
+    """All about one system. `measures` and the risks are those of the attack `detailed`."""
 
     name: str
     verdict: Verdict
@@ -92,7 +92,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Audit:
-    """A finding for each protector, on one set of trials."""
+    """A finding for each system, on one set of trials."""
 
     findings: list[Finding]
     speakers: int
@@ -102,7 +102,7 @@ class Audit:
     notes: list[str]
 
     def as_json(self) -> dict[str, Any]:
-        """Return all of it, with the most exposed protector's main figures at the top."""
+        """Return all of it, with the most exposed system's main figures at the top."""
         worst = asdict(min(self.findings, key=lambda finding: finding.headline.eer))
         top = {name: worst[name] for name in ("name", "verdict", "attacks")}
         top |= {"worst_eer": worst["headline"]["eer"], "wer": worst["utility"]["wer"]}

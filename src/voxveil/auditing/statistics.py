@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from voxveil.auditing.design import Design
-from voxveil.auditing.result import Null
+from voxveil.auditing.results import Null
+from voxveil.auditing.trials import Trials
 from voxveil.dsp import Floats
 from voxveil.metrics.detection import eer
 from voxveil.metrics.intervals import bootstrap
@@ -20,23 +20,24 @@ _FEWEST_TRIALS = 4
 
 
 @dataclass(frozen=True)
-class Table:
+class ScoreTable:
     """Scores with a row for each enrolled speaker and a column for each test.
 
     `listed` marks the trials. `owners` numbers each test's speaker: by row, or higher if they have
-    none. NaN marks a pair that was not scored.
+    none. NaN marks a pair that was not scored. If `pooled`, a test is several utterances.
     """
 
     scores: Floats
     listed: NDArray[np.bool_]
     owners: NDArray[np.int64]
+    pooled: bool = False
 
     @classmethod
-    def of(cls, scores: Floats, design: Design) -> Self:
+    def of(cls, scores: Floats, trials: Trials) -> Self:
         """Give scores their truth."""
-        rows = design.rows(design.tests)
-        strangers = np.unique([u.speaker for u in design.tests], return_inverse=True)[1]
-        return cls(scores, design.tried, np.where(rows < 0, len(scores) + strangers, rows))
+        rows = trials.rows(trials.tests)
+        strangers = np.unique([u.speaker for u in trials.tests], return_inverse=True)[1]
+        return cls(scores, trials.tried, np.where(rows < 0, len(scores) + strangers, rows))
 
     @cached_property
     def pairs(self) -> tuple[NDArray[np.int64], ...]:
@@ -85,7 +86,7 @@ class Table:
             draws=_DRAWS,
         )
 
-    def averaged(self, count: int) -> "Table | None":
+    def averaged(self, count: int) -> "ScoreTable | None":
         """Pool each speaker's tests in groups, if at least half of the speakers have that many."""
         own = self.columns_by_owner
         enough = [tests for tests in own if len(tests) >= count]
@@ -93,19 +94,18 @@ class Table:
             return None
         groups = np.concatenate([t[: len(t) // count * count].reshape(-1, count) for t in enough])
         listed, owners = np.asarray(self.listed[:, groups].any(2)), self.owners[groups[:, 0]]
-        return Table(self.scores[:, groups].mean(2), listed, owners)
+        return ScoreTable(self.scores[:, groups].mean(2), listed, owners, pooled=count > 1)
 
 
-def null(tables: Sequence[Table]) -> Null:
+def null(tables: Sequence[ScoreTable]) -> Null:
     """Compare the lowest error rate among the tables with those of permuted speakers.
 
     A speaker only changes places with one who is tried against the same tests, directly or through
     others, so that sexes and folds stay apart. Trials are balanced: a speaker with more speech
     scores higher against anyone and also has more target trials, which would pass for a leak.
     """
-    count, tests = max(table.scores.shape for table in tables)
-    components = []
-    for table in (table for table in tables if table.scores.shape[1] == tests):
+    count, components = len(tables[0].scores), []
+    for table in (table for table in tables if not table.pooled):
         shape = table.scores.shape
         links = sparse.csr_array((np.ones(len(table.labels)), table.pairs), shape=shape)
         components.append(sparse.csgraph.connected_components(links @ links.T)[1])

@@ -1,6 +1,6 @@
 """A finding in words and rows, for the terminal and the page alike."""
 
-from voxveil.auditing.result import Audit, Finding, Interval, Pair
+from voxveil.auditing.results import Audit, Finding, Interval, Pair
 
 ATTACK_COLUMNS = ("Scenario", "Attacker", "EER %", "Original", "Identified %", "Original", "Chance")
 
@@ -46,7 +46,7 @@ def attack_rows(finding: Finding) -> list[tuple[str, ...]]:
     """Return a row under `ATTACK_COLUMNS` for each attack."""
     return [
         (
-            attack.scenario + " (on purpose)" * (not attack.in_headline),
+            attack.scenario if attack.in_headline else f"{attack.scenario} (on purpose)",
             attack.attacker,
             percent(attack.eer, attack.interval),
             percent(attack.control_eer),

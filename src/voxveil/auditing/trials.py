@@ -21,7 +21,7 @@ _Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
-class Design:
+class Trials:
     """Tables of scores have a row for each of `speakers` and a column for each of `tests`.
 
     `tried` marks the pairs that are trials.
@@ -54,7 +54,7 @@ def in_turn(utterances: Iterable[Utterance]) -> list[Utterance]:
     return [u for turn in zip_longest(*by_speaker(utterances).values()) for u in turn if u]
 
 
-def make_design(corpus: Corpus) -> Design:
+def make_trials(corpus: Corpus) -> Trials:
     """Use the corpus's own lists, or else make them."""
     if bool(corpus.trials) != bool(corpus.enrolments):
         raise InputError(f"{corpus.root}: has only one of the lists enrolls and trials")
@@ -72,7 +72,7 @@ def make_design(corpus: Corpus) -> Design:
             f"{MOST_UTTERANCES} utterances; audit a sample"
         )
     tried = _listed_trials(corpus, speakers, tests) if corpus.trials else _same_sex(speakers, tests)
-    return Design(speakers, enrolments, tests, tried)
+    return Trials(speakers, enrolments, tests, tried)
 
 
 def _listed(corpus: Corpus) -> tuple[list[Utterance], list[Utterance]]:

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from voxveil.auditing import wording
-from voxveil.auditing.design import Design
-from voxveil.auditing.examine import Examined
-from voxveil.auditing.result import Audit
+from voxveil.auditing.evaluation import Evaluation
+from voxveil.auditing.report import text
+from voxveil.auditing.results import Audit
+from voxveil.auditing.trials import Trials
 from voxveil.errors import UsageError
 from voxveil.storage import atomic
 
@@ -33,26 +33,30 @@ def check_folder(folder: Path) -> None:
         raise UsageError(f"{folder}: holds a {PAGE}, {DATA} or {SCORES} that is not from an audit")
 
 
-def write_report(folder: Path, audit: Audit, examined: Sequence[Examined], design: Design) -> None:
+def write_report(
+    folder: Path, audit: Audit, evaluations: Sequence[Evaluation], trials: Trials
+) -> None:
     """Write the files, in place of those of an earlier audit."""
     data = json.dumps({"format": "voxveil audit"} | audit.as_json(), indent=1, allow_nan=False)
-    files = {DATA: data, PAGE: _page(audit, examined)}
-    for number, one in enumerate(examined, start=1):
-        files |= {f"{SCORES}/{number}/{name}": text for name, text in _score_files(one, design)}
-    for name, text in files.items():
+    files = {DATA: data, PAGE: _page(audit, evaluations)}
+    for number, one in enumerate(evaluations, start=1):
+        files |= {
+            f"{SCORES}/{number}/{name}": content for name, content in _score_files(one, trials)
+        }
+    for name, content in files.items():
         with atomic(folder / name) as temporary:
-            temporary.write_text(text, "utf-8", "backslashreplace")
+            temporary.write_text(content, "utf-8", "backslashreplace")
     for ending in ("scores", "trials"):
         for old in folder.glob(f"{SCORES}/*/*.{ending}"):
             if old.relative_to(folder).as_posix() not in files:
                 old.unlink()
 
 
-def _score_files(examined: Examined, design: Design) -> Iterator[tuple[str, str]]:
+def _score_files(evaluation: Evaluation, trials: Trials) -> Iterator[tuple[str, str]]:
     """Yield each single-utterance attack's scores, and the trials that it was scored on."""
-    speakers, tests = _ids(design.speakers), _ids([utterance.name for utterance in design.tests])
-    for (attacker, scenario), table in examined.tables.items():
-        if table.scores.shape == design.tried.shape:
+    speakers, tests = _ids(trials.speakers), _ids([utterance.name for utterance in trials.tests])
+    for (attacker, scenario), table in evaluation.tables.items():
+        if not table.pooled:
             name = re.sub(r"\W+", "-", f"{scenario} {attacker}".lower())
             pairs = [f"{speakers[r]} {tests[c]}" for r, c in zip(*table.pairs, strict=True)]
             labels = ["target" if label else "nontarget" for label in table.labels]
@@ -66,12 +70,14 @@ def _ids(names: Sequence[str]) -> list[str]:
     return [re.sub(r"[\s%]", lambda found: quote(found[0]), name) for name in names]
 
 
-def _page(audit: Audit, examined: Sequence[Examined]) -> str:
+def _page(audit: Audit, evaluations: Sequence[Evaluation]) -> str:
     import jinja2
 
-    from voxveil.auditing import plots
+    from voxveil.auditing.report import plots
 
-    loader = jinja2.PackageLoader("voxveil.auditing", ".")
+    loader = jinja2.PackageLoader("voxveil.auditing.report", ".")
     pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
-    pages.filters["percent"] = wording.percent
-    return pages.get_template(PAGE).render(audit=audit, examined=examined, plots=plots, say=wording)
+    pages.filters["percent"] = text.percent
+    return pages.get_template(PAGE).render(
+        audit=audit, evaluations=evaluations, plots=plots, say=text
+    )

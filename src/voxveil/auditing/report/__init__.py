@@ -1,0 +1,1 @@
+"""What an audit tells its user: words, plots, a page and files."""
