@@ -76,8 +76,9 @@ def writing(path: object) -> Iterator[None]:
         message = f"{path}: cannot be written ({error.strerror})"
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise DiskFullError(f"{message}; make room, and repeat the command") from error
-        denied = error.errno in (errno.EACCES, errno.EPERM, errno.EROFS)
-        raise OutputError(message + "; choose a folder that you may write to" * denied) from error
+        if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+            message += "; choose a folder that you may write to"
+        raise OutputError(message) from error
 
 
 @contextmanager

@@ -2,8 +2,8 @@
 
 import os
 import secrets
+import shutil
 import sys
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -47,6 +47,28 @@ def identity(path: Path) -> object:
 def temporary_in(folder: Path) -> Path:
     """Return a new name for a temporary file."""
     return folder / PARTS.replace("*", secrets.token_hex(8))
+
+
+@contextmanager
+def temporary_folder(parent: Path) -> Iterator[Path]:
+    """Give a private folder that lasts as long as the block.
+
+    On Windows, `tempfile` would try new names for hours in a folder without write rights.
+    """
+    folder = temporary_in(parent)
+    with writing(parent):
+        folder.mkdir(0o700, parents=True)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def check_writable(folder: Path) -> None:
+    """Raise the system's error if no file can be made there. `os.access` misses Windows' rights."""
+    probe = temporary_in(folder)
+    probe.touch(exist_ok=False)
+    probe.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -96,8 +118,9 @@ def check_output(path: Path, inputs: Iterable[StrPath], *, force: bool) -> None:
     """Refuse, before any work, what cannot be written, an input, or a file without `force`."""
     if not os.path.exists(path):
         nearest = next(folder for folder in path.absolute().parents if os.path.exists(folder))
-        with writing(path), tempfile.TemporaryFile(dir=nearest):
-            return
+        with writing(path):
+            check_writable(nearest)
+        return
     if not path.is_file() or any(os.path.exists(i) and path.samefile(i) for i in inputs):
         raise UsageError(f"{path}: is an input or a folder; name a new file")
     if not force:

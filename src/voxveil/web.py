@@ -5,16 +5,21 @@ import hmac
 import ipaddress
 import os
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import uvicorn
 from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from voxveil.errors import UsageError
+
+_Result = TypeVar("_Result")
 
 _MOST_CONNECTIONS = 256
 _IDLE = 10  # Seconds in which a connection must have begun a request.
@@ -50,6 +55,40 @@ def address(listener: socket.socket, *, secure: bool = False) -> str:
 def same_secret(given: str, expected: str) -> bool:
     """Compare in a time that says nothing of the secret."""
     return hmac.compare_digest(given.encode(errors="replace"), expected.encode())
+
+
+async def until_left(
+    request: Request,
+    action: Callable[[Callable[[float], None]], _Result],
+    progress: Callable[[float], None] = lambda _: None,
+    pool: Executor | None = None,
+) -> _Result:
+    """Work on a thread, until the client leaves or the server is interrupted.
+
+    `action` gets a function to report its progress to, and is stopped at its next report.
+    """
+    left = False
+
+    def report_or_stop(share: float) -> None:
+        if left:
+            raise CancelledError
+        progress(share)
+
+    def attempt() -> _Result | None:
+        with suppress(CancelledError):
+            return action(report_or_stop)
+        return None
+
+    running = asyncio.get_running_loop().run_in_executor(pool, attempt)
+    try:
+        while not running.done():
+            left = left or request.app.state.stopping() or await request.is_disconnected()
+            await asyncio.wait([running], timeout=0.3)
+    finally:
+        left = True
+    if (result := running.result()) is None:
+        raise HTTPException(503, "voxveil was stopped.")
+    return result
 
 
 class _Impatient(H11Protocol):

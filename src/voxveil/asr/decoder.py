@@ -1,6 +1,6 @@
 """The server's work: from an encoding to words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -37,15 +37,23 @@ class Decoder:
             )
         return self.models[identity]
 
-    def decode(self, encoding: Encoding, name: object = "encoding") -> str:
-        """Return the words, in capitals and without punctuation."""
+    def decode(
+        self,
+        encoding: Encoding,
+        name: object = "encoding",
+        progress: Callable[[float], None] = lambda _: None,
+    ) -> str:
+        """Return the words, in capitals and without punctuation. `progress` may raise to stop."""
         model, codes = self.find(encoding.model, name), encoding.codes
         if not model.reads(codes):
             raise InputError(f"{name}: holds codes that its model does not have")
+
+        def read(start: int) -> NDArray[np.int64]:
+            progress(start / len(codes))
+            return _read(model, codes, start)
+
         with ThreadPoolExecutor(self._jobs) as pool:
-            parts = pool.map(
-                lambda start: _read(model, codes, start), range(0, len(codes), _WINDOW)
-            )
+            parts = pool.map(read, range(0, len(codes), _WINDOW))
             return wav2vec2.spell(letter for part in parts for letter in part.tolist())
 
 

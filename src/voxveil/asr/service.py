@@ -7,6 +7,7 @@ import ssl
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
 from fastapi import Depends, FastAPI, HTTPException, Request
@@ -76,6 +77,7 @@ def application(
         swagger_ui_parameters={"validatorUrl": None},
         dependencies=[Depends(admit)],
     )
+    app.state.stopping = lambda: False  # Another ASGI server than ours does not say.
 
     @app.get("/v1/models")
     async def models() -> Offer:
@@ -92,8 +94,8 @@ def application(
         try:
             async with asyncio.timeout(_PATIENCE):
                 encoding = await _receive(request, decoder)
-            loop = asyncio.get_running_loop()
-            text = await loop.run_in_executor(pool, decoder.decode, encoding, "body")
+            work = partial(decoder.decode, encoding, "body")
+            text = await web.until_left(request, work, pool=pool)
         except InputError as error:
             raise HTTPException(
                 409 if isinstance(error, WrongModelError) else 400, str(error)

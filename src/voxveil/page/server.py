@@ -1,16 +1,12 @@
 """The page's server. It keeps nothing: each request brings the recording, and takes the result."""
 
-import asyncio
 import json
 import os
 import re
 import secrets
-import tempfile
 import threading
 import webbrowser
 from collections.abc import Callable
-from concurrent.futures import CancelledError
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -24,6 +20,7 @@ from voxveil.errors import VoxveilError, writing
 from voxveil.methods import Method
 from voxveil.page import work
 from voxveil.page.scratch import scratch
+from voxveil.storage import temporary_folder
 
 LARGEST = 2_000_000_000
 """Bytes."""
@@ -85,19 +82,21 @@ def application(
         ):
             raise HTTPException(413, _TOO_LARGE)
         name = f"recording{ending if re.fullmatch(r'[.][A-Za-z0-9]{1,8}', ending) else ''}"
-        with tempfile.TemporaryDirectory(dir=folder) as own:
+        with temporary_folder(folder) as own:
             try:
                 choices = await _receive(request, form, Path(own, name))
                 action: Callable[[Path, work.Advance], work.Result] = getattr(work, step)
                 if step == "convert":
                     chosen = TypeAdapter(work.Choices).validate_json(choices)
                     action = partial(work.convert, choices=chosen, method=method)
-                result = await _until_left(
+                result = await web.until_left(
                     request, partial(action, Path(own, name)), partial(shares.__setitem__, job)
                 )
             except VoxveilError as error:
                 said = (
-                    str(error).replace(f"{Path(own, name)}:", "This file").replace(own + os.sep, "")
+                    str(error)
+                    .replace(f"{Path(own, name)}:", "This file")
+                    .replace(f"{own}{os.sep}", "")
                 )
                 raise HTTPException(422, said) from error
             except (ValidationError, ClientDisconnect) as error:
@@ -125,33 +124,6 @@ async def _receive(request: Request, form: int, path: Path) -> bytes:
             if file.tell() > LARGEST:
                 raise HTTPException(413, _TOO_LARGE)
     return choices
-
-
-async def _until_left(
-    request: Request, action: Callable[[work.Advance], work.Result], advance: work.Advance
-) -> work.Result:
-    """Work on a thread, and stop soon after the page is closed or the server interrupted."""
-    left = False
-
-    def advance_or_stop(share: float) -> None:
-        if left:
-            raise CancelledError
-        advance(share)
-
-    def attempt() -> work.Result | None:
-        with suppress(CancelledError):
-            return action(advance_or_stop)
-        return None
-
-    running = asyncio.ensure_future(asyncio.to_thread(attempt))
-    try:
-        while not (await asyncio.wait([running], timeout=0.3))[0]:
-            left = left or request.app.state.stopping() or await request.is_disconnected()
-    finally:
-        left = True
-    if (result := running.result()) is None:
-        raise HTTPException(503, "voxveil was stopped.")
-    return result
 
 
 def ui(*, port: int = 0, browser: bool = True, log: Callable[[str], None] = print) -> None:

@@ -1,6 +1,5 @@
 """The whole of Whisper small, run by CTranslate2: words, their times and their language."""
 
-import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
@@ -20,6 +19,7 @@ from voxveil.parallel import cores
 from voxveil.pretrained import whisper
 from voxveil.pretrained.hub import fetch, models_folder
 from voxveil.pretrained.runtime import Flexible, built
+from voxveil.storage import temporary_folder
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -207,10 +207,7 @@ def _convert(folder: Path, tokenizer: Tokenizer) -> None:
     model.config.alignment_heads = _ALIGNING
     model.validate()
     model.optimize(quantization="int8")
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as temporary:
-        staging = Path(temporary, "model")
-        staging.mkdir()
+    with temporary_folder(folder.parent) as staging:
         model.save(str(staging))
         with suppress(OSError):  # Another process was quicker.
             staging.rename(folder)
