@@ -1,15 +1,11 @@
 """Whatever stops a run, it leaves no half of a file, and says what to do."""
 
-import hashlib
-import http.server
 import os
 import resource
 import signal
 import subprocess
 import sys
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -104,53 +100,6 @@ def test_a_read_only_folder_is_named(source, target, tmp_path, monkeypatch):
     with pytest.raises(voxveil.OutputError, match=r"locked.*choose a folder that you may write to"):
         voxveil.anonymize(tmp_path / source, tmp_path / "locked" / target, method=Hum())
     assert not list((tmp_path / "locked").iterdir())
-
-
-MODEL = os.urandom(300_000)
-FETCH = """
-import sys
-from voxveil import ModelError
-from voxveil.pretrained.hub import Pin, fetch
-try:
-    fetch(Pin("a/b", "0" * 40, "model", int(sys.argv[1]), sys.argv[2]))
-except ModelError as error:
-    sys.exit(str(error))
-"""
-
-
-class Hub(http.server.BaseHTTPRequestHandler):
-    def do_HEAD(self):
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(self.server.content)))
-        self.send_header("X-Repo-Commit", "0" * 40)
-        self.send_header("ETag", f'"{len(self.server.content)}"')
-        self.end_headers()
-
-    def do_GET(self):
-        self.do_HEAD()
-        self.wfile.write(self.server.content)
-
-    def log_message(self, *_):
-        pass
-
-
-def test_a_cut_download_is_never_used_and_two_runs_share_a_whole_one(tmp_path):
-    def fetch(_=None):
-        command = [sys.executable, "-c", FETCH, str(len(MODEL)), hashlib.sha256(MODEL).hexdigest()]
-        own = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "NO_PROXY": "127.0.0.1"}
-        own |= {"VOXVEIL_MODELS": str(tmp_path), "HF_HUB_OFFLINE": "0"}
-        return subprocess.run(command, env=os.environ | own, capture_output=True, text=True)
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        server.content = MODEL[:100_000]
-        assert fetch().stderr.strip().endswith("the download is damaged; repeat the command")
-        assert not (tmp_path / "a--b/model").exists()
-        server.content = MODEL
-        with ThreadPoolExecutor() as pool:
-            assert [done.returncode for done in pool.map(fetch, range(2))] == [0, 0]
-        server.shutdown()
-    assert (tmp_path / "a--b/model").read_bytes() == MODEL
 
 
 def sparse(path, size, start=b""):

@@ -40,12 +40,9 @@ def test_each_model_gets_the_input_that_it_was_trained_on(
 
 @pytest.mark.parametrize("file", ["", "/voxceleb_resnet34_LM.onnx"])
 def test_another_file_does_not_pass_for_the_default(file, tmp_path, monkeypatch):
-    def offline(*_):
-        raise voxveil.ModelError("the download failed")
-
     monkeypatch.setenv("VOXVEIL_MODELS", str(tmp_path))
-    monkeypatch.setattr(hub, "_download", offline)
+    monkeypatch.setattr(hub, "_download", lambda *_: "no network")
     verifier.DEFAULT_PIN.path.parent.mkdir()
     verifier.DEFAULT_PIN.path.write_bytes(b"another model")
-    with pytest.raises(voxveil.ModelError):
+    with pytest.raises(voxveil.ModelError, match="no network"):
         verifier.find_verifier(verifier.DEFAULT + file)
