@@ -1,5 +1,6 @@
 """The command line: one module a command. Each parses, calls the library and shows the result."""
 
+import io
 import signal
 import sys
 from typing import Annotated
@@ -48,6 +49,9 @@ def _options(
 
 def main() -> None:
     """Run the command line."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # As on stderr: a name that the code page lacks must not fail a finished job.
+        sys.stdout.reconfigure(errors="backslashreplace")
     # As an exception, so that unfinished files are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     for name in ("SIGHUP", "SIGBREAK"):  # The terminal was closed.
