@@ -2,6 +2,8 @@
 
 import os
 import queue
+import re
+import shlex
 import ssl
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,6 +23,8 @@ PATIENCE = 30
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _LARGEST_PACKET = 4096
+_MALFORMED_CERTIFICATE = range(76, 95)
+"""OpenSSL's codes for what its strict check refuses, which Python turns on from 3.13."""
 
 
 def is_name(name: str) -> bool:
@@ -68,7 +72,10 @@ def connected(
         client.connect(host, port, PATIENCE, properties=limits)
     except (OSError, ValueError) as error:
         cause = getattr(error, "verify_message", "") or getattr(error, "strerror", "") or error
-        raise BrokerError(f"{name}: cannot be connected to ({cause})") from error
+        message = f"{name}: cannot be connected to ({cause})"
+        if getattr(error, "verify_code", None) in _MALFORMED_CERTIFICATE:
+            message += f"; {_certificate_advice(host)}"
+        raise BrokerError(message) from error
     client.loop_start()
     try:
         try:
@@ -104,6 +111,16 @@ def deliver(
     if answer[1].is_failure:
         raise BrokerError(f"{topic}: the broker refuses it ({answer[1]})")
     return True
+
+
+def _certificate_advice(host: str) -> str:
+    kind = "IP" if re.fullmatch(r"[\d.]+|.*:.*", host) else "DNS"
+    return (
+        "its certificate is not well formed. Make a new one, give broker.pem and broker.key to the "
+        "broker, and pass --cafile broker.pem: openssl req -x509 -newkey rsa:2048 -nodes "
+        "-days 3650 -subj /CN=broker -keyout broker.key -out broker.pem "
+        f"-addext {shlex.quote(f'subjectAltName={kind}:{host}')}"
+    )
 
 
 def _configure(client: "Client", broker: str, cafile: StrPath | None) -> tuple[str, int]:
