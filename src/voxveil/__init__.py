@@ -1,6 +1,8 @@
 """Hide who is speaking, keep what is said, and measure what still leaks."""
 
 import os
+import sys
+import warnings
 from typing import TYPE_CHECKING
 
 from voxveil.errors import (
@@ -30,6 +32,14 @@ if TYPE_CHECKING:
     from voxveil.page.server import ui as ui
 
 # ONNX Runtime reads this when it is imported. Without it, it reports to Microsoft.
+if "onnxruntime" in sys.modules and os.environ.get("ORT_DISABLE_TELEMETRY") != "1":
+    warnings.warn(
+        "ONNX Runtime was imported before voxveil, and may now send a device id and this "
+        "program's path to Microsoft. Import voxveil first, or start the program with "
+        "ORT_DISABLE_TELEMETRY=1.",
+        RuntimeWarning,
+        stacklevel=2,
+    )
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __all__ = [

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
 Session: TypeAlias = onnxruntime.InferenceSession
 
+# For where the variable in `voxveil/__init__.py` comes too late, and for Windows' event tracing.
+onnxruntime.disable_telemetry_events()
+
 
 def built(name: str, build: Callable[[], "ModelProto"]) -> Path:
     """Return the kept graph. Its `name` must change whenever `build` does."""
@@ -62,7 +65,6 @@ class Flexible:
 @cache
 def _set_up() -> None:
     """Give all graphs one pool of working memory. Each would otherwise keep its own peak."""
-    onnxruntime.disable_telemetry_events()
     memory = onnxruntime.OrtMemoryInfo(
         "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
     )

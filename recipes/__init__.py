@@ -1,0 +1,3 @@
+"""The scripts that make the shipped weights."""
+
+import voxveil  # noqa: F401 - Before any script imports ONNX Runtime, to turn its telemetry off.
