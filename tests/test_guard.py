@@ -93,3 +93,15 @@ def test_a_tiny_clip_is_muted_or_refused(samples, speech):
     else:
         assert output.shape == clip.shape
         assert not output.any()
+
+
+@pytest.mark.parametrize("rate", [8000, 16000, 44100])
+def test_two_constant_offsets_are_no_leak_and_hide_none(rate):
+    audio = np.pad(babble(4, rate), (0, 6 * rate)) - 0.004
+
+    def with_offset(fault):
+        return Broken(lambda x, y, r: fault(x, y * (np.arange(len(y)) < 4 * r), r) - 0.0004)
+
+    assert voxveil.anonymize_array(audio, rate, method=with_offset(lambda x, y, r: y)).any()
+    with pytest.raises(voxveil.LeakError):
+        voxveil.anonymize_array(audio, rate, method=with_offset(FAULTS["one word"]))

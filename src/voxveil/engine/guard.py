@@ -18,6 +18,7 @@ _FRAME = 0.032
 _STRETCH = 0.25
 _BANDS = (600, 1500, 4000, np.inf)  # From 0 Hz. A leak of the pitch alone drowns in a wide one.
 _FLOOR = 1e-5  # Below this share of the strongest cell lie only rounding errors.
+_OFFSET_BINS = 2  # They hold a constant offset, and no voice. Any two offsets look alike.
 
 
 def resemblance(source: Floats, output: Floats, rate: int) -> tuple[float, float]:
@@ -56,6 +57,7 @@ def _flatten(audio: Floats, rate: int) -> Floats:
     size = 1 << round(np.log2(_FRAME * rate))
     window = hann(size)
     cells = spectra(frames(np.pad(audio, (0, size)), size, size // 2) * window)
+    cells[:, :_OFFSET_BINS] = 0
     magnitudes = np.abs(cells)
     cells *= 1 / (magnitudes + (_FLOOR * magnitudes.max() + 1e-30))
     joined = overlap_add(waves(cells) * np.sqrt(window), size // 2)
