@@ -1,5 +1,8 @@
 """Signals, stand-in methods and files for the tests."""
 
+import shutil
+import subprocess
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,6 +29,18 @@ def babble(seconds, rate=RATE, seed=0):
         pieces += [0.1 * burst / burst.std(), np.zeros(int(rng.uniform(0, 0.15) * rate))]
     audio = np.concatenate(pieces)[: round(seconds * rate)]
     return (audio + 1e-4 * rng.standard_normal(len(audio))).astype(np.float32)
+
+
+def say(text, voice="rms"):
+    """Speech from Flite, whose voices (rms, awb, slt, kal16) no method has, or has learnt from."""
+    if not shutil.which("flite"):
+        pytest.skip("Flite is not installed")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "speech.wav")
+        subprocess.run(["flite", "-voice", voice, "-t", text, "-o", path], check=True)
+        audio, rate = soundfile.read(path, dtype="float32")
+    assert rate == RATE
+    return audio
 
 
 def envelope(audio, rate):

@@ -10,35 +10,29 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 from voxveil.cache import once
 from voxveil.corpus.span import Span
 from voxveil.dsp import Floats
-from voxveil.dsp.signal import fit, ramp, resample, rms, runs, widen
+from voxveil.dsp.signal import fit, ramp, resample, rms, runs
 from voxveil.errors import UsageError
 from voxveil.methods import mapper
-from voxveil.methods.neural import intonation, speaker
-from voxveil.methods.neural.doubt import doubts
+from voxveil.methods.neural import intonation, listener, speaker
 from voxveil.methods.neural.manner import Manner
-from voxveil.pretrained import piper, whisper
+from voxveil.pretrained import piper, segmentation, whisper
 from voxveil.pretrained.hub import fetch
 from voxveil.pretrained.runtime import Flexible, built
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-PINS = (whisper.WEIGHTS, whisper.TOKENS, *piper.VOICES.values())
+PINS = (whisper.WEIGHTS, whisper.TOKENS, segmentation.WEIGHTS, *piper.VOICES.values())
 
 _GRAPHS = 3  # Raise this whenever the code that builds the graphs changes.
 _FRAME_RATE = whisper.RATE / mapper.FRAME
 _SHIFTS = (0.9, 1.12)
 _TIMBRE_HERTZ = (150, 400, 1000, 2200, 4500, 9000)
 _TIMBRE_DECIBELS = 4
-# A stretch is spoken if its odds of being speech stay above the first, and above the second for
-# more frames than a click gets.
-_LIKELY, _SURE, _CLICK = -1.0, 2.0, 5
-_MARGIN = 8  # Frames of silence that the voice gets on either side of a stretch.
 # Decibels in and out. Ordinary recordings all come out alike, because a level can link them.
 _LEVELS = ((-200, -45, -32), (-200, -45, -24))
 _PEAK = 0.95
@@ -71,6 +65,7 @@ class Neural:
     def prepare(self) -> None:
         """Download the models and build the graphs, unless that has been done."""
         fetch(whisper.TOKENS)
+        fetch(segmentation.WEIGHTS)
         for name in ("mapper", *piper.VOICES):
             _graph(name)
 
@@ -100,7 +95,7 @@ class Neural:
         return float(0.9 * abs(np.log(one.shift / other.shift)) / np.log(_SHIFTS[1] / _SHIFTS[0]))
 
     def convert(self, audio: Floats, rate: int, voice: Voice, rng: Generator) -> Floats:
-        """Speak the speech in at most 30 s of audio. Everything else becomes silence."""
+        """Speak the speech in at most 25 s of audio. Everything else becomes silence."""
         return self.attempt(audio, rate, voice, rng)[0]
 
     def attempt(
@@ -110,20 +105,18 @@ class Neural:
         output = np.zeros_like(audio)
         if not audio.any():
             return output, []
-        heard, step = resample(audio, rate, whisper.RATE), mapper.POOLED * mapper.FRAME
-        mel = mapper.spectrum(fit(heard, (len(heard) // step + 1) * step))
-        codes, odds, signs = _listener().run(mel=mel)
-        codes, speech = codes[:, list(piper.VOICES).index(voice.base)], _speech(odds)
+        codes, speech, unclear = listener.listen(resample(audio, rate, whisper.RATE), _mapper())
+        codes = codes[:, list(piper.VOICES).index(voice.base)]
         spoken, say = np.zeros(len(audio), bool), _in_voice(voice)
-        for first, last in runs(widen(speech, _MARGIN)):
+        for first, last in runs(speech):
             span = slice(round(first / _FRAME_RATE * rate), round(last / _FRAME_RATE * rate))
             said = resample(say(codes[2 * first : 2 * last], rng), piper.RATE * voice.shift, rate)
             output[span], spoken[span] = _fade(fit(said, len(output[span])), rate), True
         if not output.any():
-            return output, []
+            return output, unclear
         if self._intonation:
             output = intonation.follow(output, audio * spoken, rate)
-        return output * _gain(output[spoken], audio[spoken]), list(doubts(signs, speech, mel))
+        return output * _gain(output[spoken], audio[spoken]), unclear
 
 
 def _in_voice(voice: Voice) -> Callable[[Floats, Generator], Floats]:
@@ -153,7 +146,7 @@ def _graph(name: str) -> Path:
 
 
 @once
-def _listener() -> Flexible:
+def _mapper() -> Flexible:
     return Flexible(_graph("mapper"))
 
 
@@ -161,13 +154,6 @@ def _listener() -> Flexible:
 def _speaker(base: str) -> speaker.Speaker:
     parts = (mapper.of_voice(base, part) for part in ("space", "silence", "example"))
     return speaker.Speaker(Flexible(_graph(base)), *parts)
-
-
-def _speech(odds: Floats) -> NDArray[np.bool_]:
-    speech = np.zeros(len(odds), bool)
-    for first, last in runs(odds > _LIKELY):
-        speech[first:last] = np.sum(odds[first:last] > _SURE) > _CLICK
-    return speech
 
 
 def _fade(speech: Floats, rate: int) -> Floats:

@@ -43,6 +43,11 @@ def doubts(signs: Floats, speech: NDArray[np.bool_], mel: Floats) -> Iterator[Sp
             yield Span(first * _STEP, (last + 1) * _STEP, cause)
 
 
+def is_ruined(signs: Floats) -> bool:
+    """Tell whether speech with these signs is ruined on the whole, however short it is."""
+    return bool(signs[:, 0].mean() > _RUINED)
+
+
 def _excesses(values: NDArray[np.float64], start: int) -> Iterator[tuple[int, int]]:
     """Yield the stretch with the largest sum if that is enough, and likewise on either side."""
     sums = np.append(0, values.cumsum())

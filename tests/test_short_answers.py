@@ -1,0 +1,76 @@
+"""Speech that the segmentation model hears is converted or reported."""
+
+import numpy as np
+import pytest
+from scipy import signal
+
+import voxveil
+from tests.helpers import RATE, say
+from voxveil.dsp.signal import rms
+from voxveil.methods.neural import listener
+from voxveil.pretrained import recognizer, segmentation
+
+QUESTION = "Did you sign the letter before you sent it?"
+
+
+def trimmed(audio):
+    loud = np.flatnonzero(np.abs(audio) > 0.05 * np.abs(audio).max())
+    return audio[loud[0] : loud[-1]]
+
+
+def silence(seconds):
+    return np.zeros(round(seconds * RATE), np.float32)
+
+
+@pytest.mark.parametrize("seconds", [0, 1, 11, 23.4])
+def test_the_segmentation_model_finds_speech_at_its_time(seconds):
+    sentence = trimmed(say(QUESTION))
+    audio = 0.001 * np.concatenate([silence(seconds), sentence, silence(1)])
+    probability = segmentation.speech_probability(segmentation.windows(audio))
+    assert len(probability) == np.ceil(len(audio) / segmentation.HOP)
+    edges = np.flatnonzero(probability > 0.5)[[0, -1]] * segmentation.HOP / RATE
+    assert edges == pytest.approx([seconds, seconds + len(sentence) / RATE], abs=0.15)
+
+
+@pytest.mark.parametrize("samples", [0, 1, 270, 991])
+def test_the_segmentation_model_takes_next_to_no_sound(samples):
+    windows = segmentation.windows(np.ones(samples, np.float32))
+    assert len(segmentation.speech_probability(windows)) == np.ceil(samples / segmentation.HOP)
+
+
+def test_the_segmentation_model_tells_two_people_apart():
+    man, woman = say(QUESTION), say("I never saw that letter in my life.", "slt")
+    (window,) = segmentation.windows(np.concatenate([man, woman, man]))
+    turns = np.split(window.activity, np.cumsum([len(man), len(woman)]) // segmentation.HOP)
+    first, second, third = (turn.sum(0).argmax() for turn in turns)
+    assert first == third != second
+
+
+@pytest.mark.parametrize(
+    ("word", "voice", "spellings"),
+    [("Yes.", "kal16", {"yes"}), ("Two.", "awb", {"two", "2", "to"})],
+)
+def test_a_lone_word_that_the_mapper_overlooks_is_spoken(
+    word, voice, spellings, fixed, monkeypatch
+):
+    audio = trimmed(say(word, voice))
+    output = voxveil.anonymize_array(audio, RATE, **fixed)
+    assert recognizer.shared().transcribe(output).lower().strip(".!") in spellings
+    monkeypatch.setattr(listener, "overlooked", lambda *_: [])
+    assert not listener.listen(audio, voxveil.methods.neural._mapper())[1].any()
+
+
+@pytest.mark.parametrize("word", ["Oh.", "Two."])
+def test_a_soft_answer_after_a_question_is_spoken(word, fixed):
+    answer = 0.1 * trimmed(say(word, "kal16"))
+    audio = np.concatenate([trimmed(say(QUESTION)), silence(1), answer])
+    output = voxveil.anonymize_array(audio, RATE, **fixed)
+    assert rms(output[-len(answer) :]) > 0.2 * rms(output)
+
+
+def test_speech_that_cannot_be_made_out_is_reported_and_no_words_are_invented(fixed):
+    muffled = signal.sosfilt(signal.butter(8, 150, fs=RATE, output="sos"), say(QUESTION))
+    with pytest.raises(voxveil.UnclearError, match="to make out"):
+        voxveil.anonymize_array(muffled, RATE, **fixed)
+    with pytest.warns(RuntimeWarning, match="to make out"):
+        assert not voxveil.anonymize_array(muffled, RATE, unclear="speak", **fixed).any()
