@@ -21,7 +21,7 @@ def stock_decoder(voice: str):
             model.graph.value_info.append(declared)
         return onnx.utils.Extractor(model).extract_model([_PRIOR, _MASK], ["output"])
 
-    session = onnxruntime.InferenceSession(built(f"stock-{voice}", build))
+    session = onnxruntime.InferenceSession(built(f"stock-{voice}", build, piper))
 
     def decode(prior: np.ndarray) -> np.ndarray:
         feed = {

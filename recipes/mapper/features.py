@@ -59,7 +59,7 @@ def _encoder() -> Session:
         graph = Graph(whisper.encoder_weights(max(mapper.TAPS)), quantize=True)
         return graph.model({"mel": 3}, {"states": mapper.add_states(graph, "mel")})
 
-    return open_session(built("recipe-states", build))
+    return open_session(built("recipe-states", build, whisper, mapper))
 
 
 def states(audio: Floats) -> Floats:

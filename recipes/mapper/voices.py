@@ -79,4 +79,4 @@ def _cut(voice: str, part: str, inputs: list[str], outputs: list[str]) -> Path:
             model.graph.value_info.append(declared)
         return onnx.utils.Extractor(model).extract_model([*inputs, "input_lengths"], outputs)
 
-    return built(f"recipe-{voice}-{part}", build)
+    return built(f"recipe-{voice}-{part}", build, piper)

@@ -30,7 +30,6 @@ LOG_VARIANCES = (-8.0, 4.0)
 STEP = 1 / 32
 """Without a codebook, each number is rounded to a byte in these steps."""
 
-_GRAPHS = 1  # Raise this whenever the code that builds the graphs changes.
 _FORMAT = Format("voxveil-asr", 1, "a model from voxveil asr train")
 
 
@@ -190,7 +189,7 @@ class Model:
     def _open(self, name: str, build: Callable[[], "ModelProto"]) -> Session:
         """Keep the graphs of our models, which saves loading ONNX. A user's leave no copy."""
         if any(self is _shipped(own) for own in SHIPPED):
-            return open_session(built(f"{name}-{_GRAPHS}-{self.identity}", build))
+            return open_session(built(f"{name}-{self.identity}", build, wav2vec2))
         return open_session(build().SerializeToString())
 
     def _build_narrower(self) -> "ModelProto":

@@ -33,7 +33,6 @@ WIDTH, CONTENT, EMBEDDING = 256, 48, 64
 SCALE = 3
 """Shapes are divided by this."""
 
-_GRAPHS = 1  # Raise this whenever the code that builds the graphs changes.
 _CONTRAST = 1.1
 
 
@@ -91,7 +90,8 @@ def run(network: str, **inputs: Floats) -> Floats:
 @once
 def session(network: str) -> Session:
     """Build the network's graph unless that has been done, and open it."""
-    return open_session(built(f"{network}-{_GRAPHS}-{checksum(network)}", partial(_build, network)))
+    name = f"{network}-{checksum(network)}"
+    return open_session(built(name, partial(_build, network), whisper))
 
 
 @cache

@@ -50,7 +50,7 @@ class Tagger:
 
     def __init__(self) -> None:
         self._tokenizer = BertWordPieceTokenizer(str(fetch(VOCABULARY)), lowercase=False)
-        self._session = open_session(built("entities-1", _build))
+        self._session = open_session(built("entities", _build))
 
     def is_ordinary(self, word: str) -> bool:
         """Tell whether a word is common enough in lower case to be one token."""

@@ -17,8 +17,8 @@ from voxveil.dsp.signal import fit
 from voxveil.errors import UsageError
 from voxveil.parallel import cores
 from voxveil.pretrained import whisper
-from voxveil.pretrained.hub import fetch, models_folder
-from voxveil.pretrained.runtime import Flexible, built
+from voxveil.pretrained.hub import fetch
+from voxveil.pretrained.runtime import Flexible, built, graph_path
 from voxveil.storage import temporary_folder
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ class Whisper:
 
     def __init__(self, threads: int = 1) -> None:
         self._tokenizer = Tokenizer.from_file(str(fetch(whisper.TOKENS)))
-        folder = models_folder() / "graphs" / "whisper-recognizer-2"
+        folder = graph_path(f"whisper-ctranslate2-{ctranslate2.__version__}", _convert, whisper)
         if not folder.exists():
             _convert(folder, self._tokenizer)
         self._model = ctranslate2.models.Whisper(
@@ -137,7 +137,7 @@ def _encoder() -> Flexible:
         *_, last = whisper.add_encoder(graph, "mel", _LAYERS, fine=True)
         return graph.model({"mel": 3}, {"states": graph.norm(last, "layer_norm")})
 
-    return Flexible(built("whisper-encoder-1", build))
+    return Flexible(built("whisper-encoder", build, whisper))
 
 
 def _merit(result: Any) -> tuple[bool, float]:

@@ -52,7 +52,7 @@ class Verifier:
     def __init__(self, path: Path) -> None:
         self.digest = file_digest(path)
         try:
-            graph = built(f"verifier-1-{self.digest[:16]}", partial(_tap, path))
+            graph = built(f"verifier-{self.digest[:16]}", partial(_tap, path))
         except VoxveilError:
             raise
         except Exception as error:  # The runtime's exceptions have no narrower common base.

@@ -41,7 +41,7 @@ class Wav2Vec2:
     """The whole model as a judge, in floating point. Several threads may use one instance."""
 
     def __init__(self) -> None:
-        self._session = open_session(built("wav2vec2-2", _build_whole))
+        self._session = open_session(built("wav2vec2", _build_whole))
 
     def logits(self, audio: Floats) -> Floats:
         """Return a row of 32 letter scores for each 20 ms of speech at 16 kHz."""
@@ -56,14 +56,14 @@ class Wav2Vec2:
 @once
 def front(layers: int) -> Callable[[Floats], Floats]:
     """Open the model up to a layer, in 8 bits: from speech at 16 kHz to a row for each 20 ms."""
-    graph = Flexible(built(f"wav2vec2-2-to-{layers}", lambda: _build_front(layers)))
+    graph = Flexible(built(f"wav2vec2-to-{layers}", lambda: _build_front(layers)))
     return lambda audio: graph.run(audio=standardize(audio))[0][0]
 
 
 @once
 def back(layers: int) -> Callable[[Floats], Floats]:
     """Open the layers that `front` leaves out, in 8 bits: from its rows to letter scores."""
-    session = open_session(built(f"wav2vec2-2-from-{layers}", lambda: _build_back(layers)))
+    session = open_session(built(f"wav2vec2-from-{layers}", lambda: _build_back(layers)))
     return lambda states: session.run(None, {"states": states[None]})[0][0]
 
 

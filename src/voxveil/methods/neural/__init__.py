@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
 PINS = (whisper.WEIGHTS, whisper.TOKENS, segmentation.WEIGHTS, *piper.VOICES.values())
 
-_GRAPHS = 3  # Raise this whenever the code that builds the graphs changes.
 _FRAME_RATE = whisper.RATE / mapper.FRAME
 _SHIFTS = (0.9, 1.12)
 _TIMBRE_HERTZ = (150, 400, 1000, 2200, 4500, 9000)
@@ -142,7 +141,9 @@ def _graph(name: str) -> Path:
     def voice() -> "ModelProto":
         return speaker.build(name, *(mapper.of_voice(name, part) for part in ("space", "example")))
 
-    return built(f"{name}-{_GRAPHS}-{_checksum()}", mapper.build if name == "mapper" else voice)
+    if name == "mapper":
+        return built(f"{name}-{_checksum()}", mapper.build, whisper, piper)
+    return built(f"{name}-{_checksum()}", voice, speaker, mapper, piper)
 
 
 @once
