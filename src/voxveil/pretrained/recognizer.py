@@ -207,7 +207,9 @@ def _convert(folder: Path, tokenizer: Tokenizer) -> None:
     model.config.alignment_heads = _ALIGNING
     model.validate()
     model.optimize(quantization="int8")
-    with temporary_folder(folder.parent) as staging:
+    with temporary_folder(folder.parent) as temporary:
+        staging = temporary / "model"  # Unlike the folder around it, other users can read this.
+        staging.mkdir()
         model.save(str(staging))
         with suppress(OSError):  # Another process was quicker.
             staging.rename(folder)
