@@ -8,7 +8,7 @@ from sklearn.metrics import roc_curve
 
 import voxveil
 from voxveil.asr import Encoding
-from voxveil.corpus import annotations, kaldi, people, table, trials
+from voxveil.corpus import annotations, kaldi, metadata, people, trials
 from voxveil.corpus.activities import read_activities
 from voxveil.keys import Key
 
@@ -28,7 +28,12 @@ LISTS = {
     "a.rttm": (annotations.read_turns, ["SPEAKER|a|1|0.5|1.5|<NA>|<NA>|Zoë|<NA>|<NA>"], " ", True),
     "labels.txt": (annotations.read_turns, ["0.5|1.5|Zoë", "2.5|3.5|Åke"], "\t", True),
     "turns.csv": (annotations.read_turns, ["start|end|speaker", "0.5|1.5|Zoë"], ",", True),
-    "corpus.csv": (table.read_corpus, ["file|speaker|start|end", "é.wav|Zoë|0.5|1.5"], ",", True),
+    "corpus.csv": (
+        metadata.read_corpus,
+        ["file|speaker|start|end", "é.wav|Zoë|0.5|1.5"],
+        ",",
+        True,
+    ),
     "people.csv": (people.read_roles, ["file|label|speaker", "é.wav|S1|Zoë"], ",", True),
     "sounds.csv": (read_activities, ["file|label", "1.wav|café", "2.wav|other"], ",", True),
 }
@@ -61,7 +66,8 @@ def test_an_index_is_found_in_any_letter_case(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("a u1 tagret\na u2 nontarget\n", "neither target nor nontarget"),
+        ("a u1 tagret\na u2 nontarget\n", "row 1 may be a damaged row"),
+        ("a u2 nontarget\na u1 tagret\n", "neither target nor nontarget"),
         ("a u1 target\na u2\nb u3 4 target\n", "line 2 needs 3 fields"),
         ("a u1 target\na u2 nontarget\na u1 nontarget\n", "a u1 both target and nontarget"),
         ("a u1 target\na u9 nontarget\n", "no score for a u9"),
@@ -128,7 +134,7 @@ def test_a_damaged_list_gives_a_result_or_a_message(name, edits, tmp_path_factor
 
 RTTM = "SPEAKER a 1 5 1 <NA> <NA> B <NA> <NA>"
 FIRST_ROWS = [
-    (annotations.read_mutes, "a.rttm", f"{first}\n{RTTM}")
+    (lambda path: annotations.read_mutes(path)["a"], "a.rttm", f"{first}\n{RTTM}")
     for first in (
         "SPEAKER a 1 0.1s 0.2s <NA> <NA> A <NA> <NA>",
         " SPEAKER;a;1;1.;2.;<NA>;<NA>;A;<NA>;<NA>",
@@ -137,8 +143,8 @@ FIRST_ROWS = [
     )
 ] + [
     (lambda path: read_activities(path).examples, "meta.txt", "a.3gp\tx\ts\nb\ty\ts"),
-    (lambda path: read_activities(path).examples, "meta.txt", "a.wav x,z s\nb.wav y s"),
-    (lambda path: read_activities(path).examples, "meta.txt", "Our data\na.wav x s\nb.wav y s"),
+    (lambda path: read_activities(path).examples, "meta.txt", "a.wav x,z s1\nb.wav y s1"),
+    (lambda path: read_activities(path).examples, "meta.txt", "Our data\na.wav x s1\nb.wav y s1"),
     (lambda path: read_activities(path).labels, "meta.txt", "Clip\tKind\na.wav\tx\nb.wav\ty"),
     (trials.read_trials, "trials", "speaker utterance target\na u1 target\na u2 nontarget"),
     (trials.read_trials, "trials", "speaker u1 target\nspeaker u2 nontarget"),
@@ -173,8 +179,8 @@ def test_a_row_is_never_taken_for_a_title(read, name, text, tmp_path):
         (kaldi.read_table, "utt2spk", "u1\tanna\tRemarks\nu2\tanna"),
         (kaldi.read_table, "utt2spk", "u1;anna;Remarks\nu2;anna"),
         (read_activities, "meta.txt", "file\tsession\tlabel\na.wav\ts\tx\nb.wav\tt\ty"),
-        (table.read_corpus, "a.csv", "file;speaker\n.;Anna"),
-        (table.read_corpus, "a.csv", "file;speaker\na.wav;Anna\nb.wav;anna"),
+        (metadata.read_corpus, "a.csv", "file;speaker\n.;Anna"),
+        (metadata.read_corpus, "a.csv", "file;speaker\na.wav;Anna\nb.wav;anna"),
         (people.read_roles, "a.csv", "file;speaker\na.wav;Anna\nb.wav;anna"),
         (annotations.read_turns, "a.csv", "start;end;speaker\n1;2;Anna\n3;4;anna"),
         (scored, "s", "Zoë,u1,3,1\nZoë,u2,-2,0"),

@@ -25,9 +25,9 @@ PIECE, DRAWS = int(1.5 * RATE), 3
 def pieces(path, turns):
     """Yield each speaker's speech in pieces, without any overlap."""
     audio = soundfile.read(path, dtype="float32")[0]
-    active = {turn.label: np.zeros(len(audio), bool) for turn in turns}
+    active = {turn.speaker: np.zeros(len(audio), bool) for turn in turns}
     for turn in turns:
-        active[turn.label][round(turn.start * RATE) : round(turn.end * RATE)] = True
+        active[turn.speaker][round(turn.start * RATE) : round(turn.end * RATE)] = True
     alone = np.sum(list(active.values()), 0) == 1
     for label, own in active.items():
         speech = audio[own & alone]
@@ -48,9 +48,9 @@ def main():
     with tempfile.TemporaryDirectory() as temporary:
         out = Path(temporary, "out.wav")
         for rttm in sorted(Path(sys.argv[1]).glob("*.rttm")):
-            path, turns = rttm.with_suffix(".flac"), read_turns(rttm)
-            reference = [(turn.start, turn.end, turn.label) for turn in turns]
-            count = len({turn.label for turn in turns})
+            path, (turns,) = rttm.with_suffix(".flac"), read_turns(rttm).values()
+            reference = [(turn.start, turn.end, turn.speaker) for turn in turns]
+            count = len({turn.speaker for turn in turns})
             found = {"one speaker throughout": [(0, soundfile.info(path).duration, "1")]}
             scores.setdefault("original", []).append(trials(verifier, path, turns))
             for name, options, draws in (

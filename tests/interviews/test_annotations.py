@@ -7,11 +7,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from voxveil import InputError
-from voxveil.corpus.annotations import READERS, read_mutes, read_turns
-from voxveil.corpus.span import clock, parse_time
+from voxveil.corpus import annotations
+from voxveil.corpus.annotations import READERS
 from voxveil.corpus.table import format_rows, read_rows
+from voxveil.corpus.times import parse_time
+from voxveil.timeline import clock
 
 TURNS = [(0.5, 2.25, "Zoë"), (2.0, 61.5, "B")]
+
+
+def read_turns(path):
+    return [turn for own in annotations.read_turns(path).values() for turn in own]
+
+
+def read_mutes(path):
+    return [span for own in annotations.read_mutes(path).values() for span in own]
 
 
 def textgrid(tiers, *, short=False):
@@ -90,7 +100,7 @@ def test_every_format_gives_the_same_spans(name, encoding, tmp_path):
     path = tmp_path / name
     path.write_text((SAMPLES | ONLY_TURNS | ONLY_MUTES)[name], encoding, newline="\r\n")
     if name not in ONLY_MUTES:
-        assert [(round(s.start, 6), round(s.end, 6), s.label) for s in read_turns(path)] == TURNS
+        assert [(round(s.start, 6), round(s.end, 6), s.speaker) for s in read_turns(path)] == TURNS
     if name not in ONLY_TURNS:
         assert [(round(s.start, 6), round(s.end, 6)) for s in read_mutes(path)] == [
             t[:2] for t in TURNS
@@ -141,10 +151,10 @@ def test_the_times_in_messages_can_be_typed_back(tenths):
         ("a.TextGrid", textgrid(BY_SPEAKER), "several tiers"),
         ("a.TextGrid", textgrid({"mute": TURNS})[:-40], "damaged"),
         ("a.eaf", '<!DOCTYPE a [<!ENTITY b "c">]>' + elan({}).partition("?>")[2], "damaged"),
-        ("a.xlsx", "", "endings"),
+        ("a.docx", "", "endings"),
         ("a.csv", "Times in minutes\nstart;end\n0,02;0,04", "may be the unit"),
         ("a.csv", "start;end\n0,000011574;0,000023148", "not days"),
-        ("a.csv", "0.5,1.5\nstart,end\n3,4", "above its header"),
+        ("a.csv", "0.5,1.5\nstart,end\n3,4", "row 1 may be a damaged row"),
         ("a.csv", 'file,start,end,kind,words,a,b,c\na.wav,1,2,name,"Anna\na.wav,3,4', "quote"),
         ("a.csv", "Datei;start;end\nb.wav;1;2", "call it file"),
         ("a.csv", "start;end\n5,5;6,5\n1.234;1.240", "thousands"),

@@ -1,13 +1,12 @@
 """Recordings labelled with an activity: the DCASE 2018 Task 5 layout, a table, or folders."""
 
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from unicodedata import normalize
 
 from voxveil.corpus import folder, table
-from voxveil.corpus.text import cells, named, read_text
+from voxveil.corpus.text import named
 from voxveil.errors import InputError, UsageError
 
 MOST_ACTIVITIES = 64
@@ -46,13 +45,11 @@ def read_activities(path: Path) -> Activities:
     """Read a table, a folder with `meta.txt` or `metadata.csv`, or a subfolder an activity."""
     if not path.exists():
         raise UsageError(f"{path}: no such file or folder")
-    index, listed = (
-        named(path, n) if path.is_dir() else path for n in ("meta.txt", "metadata.csv")
-    )
+    index = named(path, "meta.txt", "metadata.csv", "metadata.xlsx") if path.is_dir() else path
     if index.name.lower() == "meta.txt" and index.exists():
         corpus = _dcase(index)
-    elif listed.exists():
-        corpus = _table(listed)
+    elif index.exists():
+        corpus = _table(index)
     else:
         corpus = _folders(path)
     if not 2 <= len(corpus.labels) <= MOST_ACTIVITIES:
@@ -81,15 +78,18 @@ def _table(path: Path) -> Activities:
 
 def _dcase(index: Path) -> Activities:
     rows = []
-    for row in _lines(index):
-        if len(row) not in (2, 3) or not all(row):
-            raise InputError(f"{index}: {row[0]!r} needs a label and a session, after tabs")
-        rows.append((row[0], row[1], row[2] if len(row) == 3 else row[0]))
+    for row in _LAYOUT.read(index):
+        name, *rest = row.cells
+        if len(rest) not in (1, 2) or not all(row.cells):
+            raise InputError(f"{row} needs a label and a session, after tabs")
+        if row.separator == " " and rest[1:] and not re.search(r"\D\d", rest[1]):
+            raise InputError(f"{row}: {' '.join(rest)!r} may be one label; put tabs between cells")
+        rows.append((_slashes(name), rest[0], rest[1] if rest[1:] else name))
     examples = _examples(index, index.parent, rows)
     numbers = {name: number for number, (name, _, _) in enumerate(rows)}
 
     def numbered(path: Path) -> list[int]:
-        names = {row[0] for row in _lines(path)}
+        names = {_slashes(row.cells[0]) for row in _LAYOUT.read(path)}
         if unknown := names - numbers.keys():
             raise InputError(f"{path}: names {min(unknown)}, which is not in {index.name}")
         return sorted(numbers[name] for name in names)
@@ -104,24 +104,18 @@ def _dcase(index: Path) -> Activities:
     return Activities(index.parent, examples, tuple(folds))
 
 
-def _lines(path: Path) -> list[list[str]]:
-    """Split as the last line is split, and leave out a title and a header."""
-    lines = [line for line in read_text(path).splitlines() if line.strip(" \t;,")]
-    found = re.search(r'\.\w{2,4}"?([;,])', "".join(lines[-1:]))
-    usual = found and "\t" not in lines[-1] and found[1]
-    rows = [cells(line, "\t" if "\t" in line else usual or " ", path) for line in lines]
-    rows = list(filter(None, rows))
-    while len(rows) > 1 and _is_title(rows[0], rows[-1], path.parent):
-        if "session" in "".join(rows.pop(0)[1:2]).lower():
-            raise InputError(f"{path}: needs the columns file, label and session, in that order")
-    return [[_slashes(name), *rest] for name, *rest in rows]
+def _is_title(row: table.Row, below: list[table.Row]) -> bool:
+    if "session" in "".join(row.cells[1:2]).lower():
+        raise InputError(f"{row.path}: needs the columns file, label and session, in that order")
+    labelled = row.cells[1:] and any(row.cells[1:2] == other.cells[1:2] for other in below)
+    return not labelled and not re.search(r"[/\\]\S*\.|\.(wav|flac|mp3|ogg|opus)", row.cells[0])
 
 
-def _is_title(row: list[str], last: list[str], base: Path) -> bool:
-    unlike = (
-        len(row) == 1 < len(last) or "." in last[0] or row[0].lower() in table.FILE_NAMES.split()
-    )
-    return unlike and not set(row[0]) & set("./\\") and not os.path.isfile(base / row[0])  # noqa: PTH113
+def _names_file(cells: list[str]) -> bool:
+    return bool(re.fullmatch(r"[^\t;]*(\.\d?[a-z]\w{1,3}|/[^\s;,]*)", cells[0], re.I))
+
+
+_LAYOUT = table.Layout(_names_file, _is_title, row_form="a file, a label and a session")
 
 
 def _slashes(name: str) -> str:
@@ -135,7 +129,7 @@ def _examples(source: Path, base: Path, rows: list[tuple[str, str, str]]) -> tup
     for name, label, session in rows:
         if (path := base / name) in examples:
             raise InputError(f"{source}: lists {name} twice")
-        label = normalize("NFC", label.encode(errors="replace").decode())
+        label = normalize("NFC", label.encode(errors="replace").decode()).replace("\xa0", " ")
         if not label.isprintable():
             raise InputError(f"{source}: the label {label!r} has a character that cannot be shown")
         examples[path] = Example(path, spellings.setdefault(label.casefold(), label), session)

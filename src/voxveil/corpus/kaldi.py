@@ -5,10 +5,12 @@ import os
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from voxveil.corpus.text import LARGEST_LIST, cells, parse_span, read_text
+from voxveil.corpus.table import Layout
+from voxveil.corpus.text import LARGEST_LIST
+from voxveil.corpus.times import parse_span
 from voxveil.corpus.trials import read_trials
 from voxveil.corpus.utterance import Corpus, Utterance, parse_sex
 from voxveil.errors import InputError
@@ -20,11 +22,24 @@ LISTS = frozenset(
 )
 """The files that describe the speech. Others, such as feats.scp, may lead to the voice."""
 
-# What the first columns of each list name, if that is not one recording or utterance.
-_COLUMNS = {"segments": ["id", "id"], "spk2gender": ["speaker"], "spk2utt": ["speaker"]}
-_COLUMNS |= {"trials": ["speaker", "id"], "utt2spk": ["id", "speaker"]}
-
-_ONE_VALUE = {"spk2gender", "utt2emo", "utt2spk"}  # A further cell would become a part of it.
+# The columns of the lists whose last one is no free text.
+_COLUMNS = {
+    "enrolls": ["id"],
+    "reco2dur": ["id", "number"],
+    "segments": ["id", "id", "number", "number"],
+    "spk2gender": ["speaker", "sex"],
+    "trials": ["speaker", "id", "label"],
+    "utt2dur": ["id", "number"],
+    "utt2emo": ["id", "emotion"],
+    "utt2spk": ["id", "speaker"],
+}
+# The values that say nothing of a person's name, even if an id holds them too.
+_VALUES = {
+    "number": r"-?\d*[.,]?\d+(e[-+]?\d+)?",
+    "sex": r"[fmodxun]?|(fe)?male|(wo)?man|other|unknown|non-?binary",
+    "label": "(non)?target",
+    "emotion": r"(ang(er|ry)?|hap(py|piness)?|neu(tral)?|sad(ness)?|fear?|dis(gust)?|sur(prise)?)?",
+}
 
 # How Kaldi's own recipes list FLAC files. We read the file, and do not run the command.
 _FLAC = re.compile(r"(?:\S*/)?flac(?:\s+-[cds]+)+\s+([^|;&<>`$]+?)\s*\|")
@@ -32,36 +47,29 @@ _FLAC = re.compile(r"(?:\S*/)?flac(?:\s+-[cds]+)+\s+([^|;&<>`$]+?)\s*\|")
 
 def read_rows(path: Path, columns: int, *, least: int | None = None) -> list[list[str]]:
     """Split each line that is not empty. The last column takes the rest of the line."""
-    rows, lines = [], read_text(path, LARGEST_LIST).split("\n")
-    separator = _separator(path, [line for line in lines if line.strip()], columns)
-    for number, line in enumerate(lines, start=1):
-        if row := _split(path, line, separator, columns):
-            if len(row) < (least or columns):
-                raise InputError(f"{path}: line {number} needs {columns} fields between spaces")
-            if path.name in _ONE_VALUE and set(row[-1]) & {"\t", separator}:
-                raise InputError(f"{path}: line {number} has more than {columns} cells")
-            rows.append(row + [""] * (columns - len(row)))
+    kinds = _COLUMNS.get(path.name)
+    # A spreadsheet's cell can hold a speaker's name with a space in it.
+    spaced = path.name.startswith("spk2")
+    surplus = re.compile(r"[\t;]" if path.name in ("utt2spk", "utt2emo") else r"\s")
+
+    def fault(cells: list[str]) -> str:
+        if len(cells) < (least or columns) or not cells[0] or (not spaced and " " in cells[0]):
+            return f"needs {columns} fields between spaces"
+        if kinds and (len(cells) > columns or surplus.search(cells[-1])):
+            return f"has more than {columns} fields"
+        return ""
+
+    def fits(cells: list[str]) -> bool:
+        return not fault(cells) and not re.search(r"[\t,;]", cells[0])
+
+    rows = []
+    for row in Layout(fits, None, ";,\t " if spaced else ";, \t", columns).read(path, LARGEST_LIST):
+        if problem := fault(row.cells):
+            raise InputError(f"{path}: line {row.number} {problem}")
+        cells = row.cells + [""] * (columns - len(row.cells))
+        joint = " " if path.name == "spk2utt" else row.separator
+        rows.append([*cells[: columns - 1], joint.join(cells[columns - 1 :])])
     return rows
-
-
-def _separator(path: Path, lines: list[str], columns: int) -> str | None:
-    """Return a spreadsheet's separator, if one stands before any space in every line."""
-    for mark in ";,":
-        if all(mark in line.split(maxsplit=1)[0] for line in lines):
-            short = path.name == "text" or any(
-                len(re.split(r"(?<!,)\s+", line.strip())) < columns for line in lines
-            )
-            return mark if mark == ";" or short else None
-    return None
-
-
-def _split(path: Path, line: str, separator: str | None, columns: int) -> list[str]:
-    if not separator and line.startswith('"'):
-        line = "\t".join(cells(line, "\t", path))
-    if not separator:
-        return line.strip().split(maxsplit=columns - 1) if line.strip(" \t;,") else []
-    row = cells(line, separator, path)
-    return row if len(row) <= columns else [*row[: columns - 1], separator.join(row[columns - 1 :])]
 
 
 def read_table(path: Path, *, empty: bool = False) -> dict[str, str]:
@@ -114,6 +122,8 @@ def _utterances(directory: Path) -> list[Utterance]:
     )
     utterances = []
     for name, (recording, span) in places.items():
+        if span and span[0] == span[1]:
+            raise InputError(f"{segments}: {name} ends where it starts")
         if name not in speakers or recording not in files:
             raise InputError(f"{directory}: {name} is missing from utt2spk or from {INDEX}")
         speaker, path = speakers[name], locate(directory, files[recording])
@@ -160,12 +170,55 @@ def format_table(table: Mapping[str, str]) -> bytes:
 
 
 def rewrite(path: Path, rename: Callable[[str, str], str]) -> bytes:
-    """Return a list with each `speaker` and each other `id` renamed, and sorted again."""
-    kinds, lines = _COLUMNS.get(path.name, ["id"]), []
-    for *names, rest in read_rows(path, len(kinds) + 1, least=len(kinds)):
+    """Return a list with each `speaker` and each other `id` renamed, and sorted again.
+
+    Raises:
+        InputError: An old id or a part of one could remain, other than among the words of `text`.
+    """
+    rows = list(_entries(path))
+    lists = [path.with_name(name) for name in (INDEX, "segments", "utt2spk")]
+    known = _ids(row for other in lists if other.exists() for row in _entries(other))
+    old = {name.casefold() for name in known | _ids(rows)}
+    old |= {part for name in old for part in re.findall(r"[^\W\d_]{2,}", name)}
+    lines = []
+    for row in rows:
+        cells = []
+        for kind, cell in row:
+            if kind in ("id", "speaker"):
+                cell = rename(kind, cell)
+                remains = not old.isdisjoint([cell.casefold(), *cell.casefold().split("-")])
+            elif kind == "text":  # After an id that is cut at a space, its rest would be a word.
+                remains = bool(known) and row[0][1] not in known
+            elif re.fullmatch(_VALUES[kind], cell, re.I):
+                cell, remains = cell.replace(",", "."), False
+            else:
+                remains = kind != "emotion" or not cell.isalpha() or cell.casefold() in old
+            if remains:
+                raise InputError(
+                    f"{path}: {cell[:40]!r} in the line of {row[0][1]} may hold a part of an id; "
+                    "correct the line, or take the list out"
+                )
+            cells.append(cell)
         if path.name == "spk2utt":
-            rest = " ".join(sorted(rename("id", name) for name in rest.split()))
-        elif rest and path.name in ("enrolls", "utt2spk"):
-            raise InputError(f"{path}: has more than {len(kinds)} fields after {names[0]}")
-        lines.append(" ".join([*map(rename, kinds, names), rest]).strip() + "\n")
+            cells[1:] = sorted(cells[1:])
+        lines.append(" ".join(cells).strip() + "\n")
     return "".join(sorted(lines)).encode()
+
+
+def _entries(path: Path) -> Iterator[list[tuple[str, str]]]:
+    """Yield each line of a list as pairs of a column's kind and its cell."""
+    kinds = _COLUMNS.get(path.name, ["id", "text"])
+    if path.name == "trials":
+        labels = {True: "target", False: "nontarget"}
+        rows = [[t.speaker, t.utterance, labels[t.target]] for t in read_trials(path)]
+    else:
+        rows = read_rows(path, len(kinds), least=None if "speaker" in kinds[1:] else 1)
+    for row in rows:
+        if path.name == "spk2utt":
+            yield [("speaker", row[0]), *(("id", name) for name in row[1].split())]
+        else:
+            yield list(zip(kinds, row, strict=True))
+
+
+def _ids(rows: Iterable[list[tuple[str, str]]]) -> set[str]:
+    return {cell for row in rows for kind, cell in row if kind in ("id", "speaker")}

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from voxveil.corpus import folder, kaldi, table
+from voxveil.corpus import folder, kaldi, metadata
 from voxveil.corpus.text import named
 from voxveil.corpus.utterance import Corpus, Utterance
 from voxveil.errors import InputError, UsageError
@@ -17,11 +17,11 @@ def read_corpus(path: Path) -> Corpus:
     if not path.exists():
         raise UsageError(f"{path}: no such file or folder")
     if not path.is_dir():
-        corpus = table.read_corpus(path)
+        corpus = metadata.read_corpus(path)
     elif directories := _kaldi_directories(path):
         corpus = kaldi.read_corpus(path, directories)
-    elif (index := named(path, "metadata.csv")).exists():
-        corpus = table.read_corpus(index)
+    elif (index := named(path, "metadata.csv", "metadata.xlsx")).exists():
+        corpus = metadata.read_corpus(index)
     else:
         corpus = folder.read_corpus(path)
     if not corpus.utterances:

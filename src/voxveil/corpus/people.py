@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from unicodedata import normalize
 
-from voxveil.corpus.table import FILE_NAMES, NoHeaderError, read_rows
+from voxveil.corpus.table import FILE_NAMES, read_rows
 from voxveil.corpus.text import check_people
 from voxveil.errors import InputError
 
@@ -27,18 +27,15 @@ class Role:
 
 def read_roles(path: Path) -> list[Role]:
     """Read the table. `speaker` is the person, or the label if another column has the person."""
-    try:
-        rows = read_rows(path, _SYNONYMS, needed=("person",))
-    except NoHeaderError:
-        rows = [
-            row | {"person": row.pop("speaker")}
-            for row in map(dict, read_rows(path, _SYNONYMS, needed=("speaker",)))
-        ]
+    rows = read_rows(path, _SYNONYMS, needed=("person speaker",))
+    for row in rows:
+        if "person" not in row:
+            row["person"] = row.pop("speaker")
     if not rows:
         raise InputError(f"{path}: lists nobody")
     if any(row.get("label") and row.get("speaker") for row in rows):
         raise InputError(f"{path}: has two columns that could be the person; keep one")
-    check_people((row["person"] for row in rows), path)
+    check_people((normalize("NFC", row["person"]) for row in rows), path)
     return [
         Role(
             row.get("file", ""),

@@ -1,6 +1,5 @@
 """Text files and the numbers in them."""
 
-import csv
 import io
 import json
 import math
@@ -9,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
+from unicodedata import normalize
 
 from voxveil.errors import InputError, reading
 
@@ -18,12 +18,19 @@ LARGEST_TABLE, LARGEST_LIST = 100_000_000, 2_000_000_000
 
 @contextmanager
 def open_text(path: Path, largest: int) -> Iterator[TextIO]:
-    """Open a file in UTF-8, or in UTF-16 as Praat and Excel write it."""
+    """Open a file in UTF-8, or in UTF-16 as Praat and Excel write it, or a workbook as text."""
     try:
         with reading(path), path.open("rb") as file:
             if path.stat().st_size > largest:
                 raise InputError(f"{path}: is past the limit of {largest // 10**6} MB")
-            yield io.TextIOWrapper(file, json.detect_encoding(file.peek(4)))
+            if path.suffix.lower() == ".xlsx":
+                from voxveil.corpus import workbook
+
+                yield io.StringIO(workbook.to_text(file, path, LARGEST_TABLE), newline=None)
+            elif file.peek(4).startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+                raise InputError(f"{path}: is an office document; save it as .xlsx or as text")
+            else:
+                yield io.TextIOWrapper(file, json.detect_encoding(file.peek(4)))
     except UnicodeError as error:
         raise InputError(f"{path}: is not UTF-8 text; save it as UTF-8") from error
 
@@ -34,45 +41,28 @@ def read_text(path: Path, largest: int = LARGEST_TABLE) -> str:
         return re.sub(r'\A"?sep=.?"?(?=\n)', "", file.read(largest).replace("\ufeff", ""))
 
 
-def cells(line: str, separator: str, place: object) -> list[str]:
-    """Split a line as a spreadsheet wrote it, and leave out the empty cells at its end."""
-    try:
-        (row,) = csv.reader([line.strip()], delimiter=separator, skipinitialspace=True)
-    except csv.Error as error:
-        raise InputError(f"{place}: cannot be read ({error})") from error
-    row = [cell.strip() for cell in row]
-    while row and not row[-1]:
-        row.pop()
-    return row
-
-
-def named(folder: Path, name: str) -> Path:
-    """Return the folder's file of that name, in whatever letter case it was saved."""
-    return next(folder.glob("".join(f"[{c.lower()}{c.upper()}]" for c in name)), folder / name)
+def named(folder: Path, *names: str) -> Path:
+    """Return the folder's first file of these names, in whatever letter case it was saved."""
+    patterns = ("".join(f"[{c.lower()}{c.upper()}]" for c in name) for name in names)
+    return next((path for one in patterns for path in folder.glob(one)), folder / names[0])
 
 
 def check_people(names: Iterable[str], path: Path) -> None:
-    """Refuse two names that differ only in letter case."""
+    """Refuse two names that differ only in letter case, in how a letter is stored, or by a dot."""
     spellings: dict[str, str] = {}
     for name in names:
-        if (first := spellings.setdefault(name.casefold(), name)) != name:
+        if (
+            first := spellings.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)
+        ) != name:
             raise InputError(f"{path}: {first} and {name} may be one person or two; respell one")
 
 
-def parse_number(text: str, path: Path) -> float:
-    """Read a finite number from the file, with a decimal point or comma."""
+def parse_number(text: str, place: object) -> float:
+    """Read a finite number, with a decimal point or comma."""
     try:
-        number = float(text.replace(",", "."))
+        number = float(text.replace(",", ".").replace("\u2212", "-"))
     except ValueError:
         number = math.nan
     if not abs(number) < 1e300:
-        raise InputError(f"{path}: {text!r} is not a number such as 1.5")
+        raise InputError(f"{place}: {text[:40]!r} is not a number such as 1.5")
     return number
-
-
-def parse_span(start: str, end: str, path: Path) -> tuple[float, float]:
-    """Read two times in seconds. As in Kaldi, an end of -1 is the recording's end."""
-    first, last = parse_number(start, path), parse_number(end, path)
-    if first < 0 or -1 != last <= first:
-        raise InputError(f"{path}: {start} to {end} is not a span of time")
-    return first, math.inf if last == -1 else last

@@ -5,14 +5,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from difflib import get_close_matches
-from itertools import count, islice
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from voxveil.corpus.text import LARGEST_LIST, cells, open_text, parse_number
+from voxveil.corpus.table import Layout, Row
+from voxveil.corpus.text import LARGEST_LIST, open_text, parse_number
 from voxveil.corpus.utterance import Trial
 from voxveil.errors import InputError
 
@@ -21,6 +22,7 @@ _TITLE = 20  # The most lines above the first row.
 _END = "\0"
 _LABELS = {"target": True, "nontarget": False}
 _FIRST_COLUMN = re.compile(r"\W*(speaker|spk|enrol+(ment)?|model)([ _-]?id)?", re.I)
+_LAST_COLUMN = re.compile(r"(score|llr|label|key|truth|is_target|(target_?)?type)s?", re.I)
 _VALUE = re.compile(r"(non)?target|[-+]?([\d.,]+(e.\d*)?|nan|inf\w*)", re.I)
 
 
@@ -88,60 +90,58 @@ def _numbers(texts: list[str], path: Path) -> NDArray[np.float64]:
 def _columns(path: Path) -> Iterator[tuple[list[str], list[str], list[str]]]:
     """Yield the three columns of each block of lines."""
     with open_text(path, LARGEST_LIST) as file:
-        lines = list(islice(iter(lambda: file.readline(_BLOCK), ""), _TITLE))
-        done, separator = _layout(lines, path)
+        lines = [file.readline(_BLOCK).replace("\ufeff", "") for _ in range(_TITLE)]
+        first, separator = _LAYOUT.locate(lines, path)
+        rows = list(_LAYOUT.split(lines[first - 1 :], separator, path, first, check_quotes=False))
+        done = rows[0].number if rows and _is_header(rows[0], rows[1:]) else first - 1
         block = "".join(lines[done:])
         while block := (block + file.read(_BLOCK) + file.readline(_BLOCK)).replace("\ufeff", ""):
-            tidy = not separator and '"' not in block
-            words, rows = (
-                block.replace("\n", f" {_END} ").split() if tidy else [],
-                block.count("\n"),
-            )
-            if len(words) != 4 * rows or not rows or words[3::4].count(_END) != rows:
+            tidy = separator == " " and '"' not in block
+            words = block.replace("\n", f" {_END} ").split() if tidy else []
+            height = block.count("\n")
+            if len(words) != 4 * height or not height or words[3::4].count(_END) != height:
                 words = list(_untidy(block, separator, path, done))
             yield words[::4], words[1::4], words[2::4]
-            done, block = done + rows, ""
-
-
-def _layout(lines: list[str], path: Path) -> tuple[int, str]:
-    """Return how many lines are a title or a header, and a spreadsheet's separator if any."""
-    for number, line in enumerate(lines):
-        for separator in (";", ",", ""):
-            row = _row(line, separator, path)
-            if len(row) != 3 or not _VALUE.fullmatch(row[2]):
-                continue
-            ids = {cell for line in lines[number + 1 :] for cell in _row(line, separator, path)[:2]}
-            if not _is_header(row, ids):
-                above = (_row(line, separator, path) for line in lines[:number])
-                slip = any(_is_row(other, ids | set(row[:2])) for other in above)
-                return 0 if slip else number, separator
-    return 0, ""
-
-
-def _is_header(row: list[str], ids: set[str]) -> bool:
-    """A speaker may be called `speaker`, so the second cell must not look like an id either."""
-    if len(row) < 2 or not _FIRST_COLUMN.fullmatch(row[0]):
-        return False
-    return ids.isdisjoint(row[:2]) and not re.search(r"[\d./]", row[1])
-
-
-def _is_row(row: list[str], ids: set[str]) -> bool:
-    """What could be a row with a slip in it is not taken for a title."""
-    if not row or _is_header(row, ids):
-        return False
-    labelled = any(get_close_matches(cell.lower(), _LABELS, cutoff=0.8) for cell in row[1:])
-    return labelled or not ids.isdisjoint(row[:2]) or (len(row) == 2 and not row[1].isalpha())
+            done, block = done + height, ""
 
 
 def _untidy(block: str, separator: str, path: Path, done: int) -> Iterator[str]:
-    for number, line in enumerate(block.split("\n"), start=done + 1):
-        if row := _row(line, separator, path):
-            if len(row) != 3:
-                raise InputError(f"{path}: line {number} needs 3 fields, and has {len(row)}")
-            yield from (*row, _END)
+    for row in _LAYOUT.split(block.split("\n"), separator, path, done + 1):
+        if len(row.cells) != 3 or not all(row.cells):
+            filled = sum(map(bool, row.cells))
+            raise InputError(f"{path}: line {row.number} needs 3 fields, and has {filled}")
+        yield from (*row.cells, _END)
 
 
-def _row(line: str, separator: str, path: Path) -> list[str]:
-    if separator:
-        return cells(line, separator, path)
-    return [word.strip('"') for word in line.strip().rstrip(";,").split()]
+def _is_trial(cells: list[str]) -> bool:
+    unsplit = any(cell.endswith((",", ";", "|")) for cell in cells)
+    return len(cells) == 3 and bool(_VALUE.fullmatch(cells[2])) and not unsplit
+
+
+def _shares_id(row: Row, below: list[Row]) -> bool:
+    return any(cell in other.cells[:2] for cell in row.cells[:2] for other in below)
+
+
+def _is_header(row: Row, below: list[Row]) -> bool:
+    """A speaker may be called `speaker`, so the second cell must not look like an id either."""
+    named = len(row.cells) > 1 and _FIRST_COLUMN.fullmatch(row.cells[0])
+    return bool(named) and not _shares_id(row, below) and not re.search(r"[\d./]", row.cells[1])
+
+
+def _is_title(row: Row, below: list[Row]) -> bool:
+    """What could be a row with a slip in it is not taken for a title."""
+    cells = row.cells
+    if cells[0] == "#" or cells[0].startswith("# "):
+        return True
+    if _is_header(row, below) or (len(cells) == 3 and _LAST_COLUMN.fullmatch(cells[2])):
+        return not _shares_id(row, below)
+    words = re.split(r"[\s;,]+", " ".join(cells).lower())
+    labelled = any(get_close_matches(word, _LABELS, cutoff=0.8) for word in words[1:])
+    scored = len(words) > 2 and re.fullmatch(r"-?\d*\.\d+", words[-1])
+    cut = len(cells) == 2 and not cells[1].isalpha()
+    return not (len(cells) == 3 or labelled or scored or cut or _shares_id(row, below))
+
+
+_LAYOUT = Layout(
+    _is_trial, _is_title, " \t;,|", row_form="two ids and a score, target or nontarget"
+)

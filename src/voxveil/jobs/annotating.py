@@ -4,14 +4,17 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 from voxveil.corpus import annotations, folder
-from voxveil.corpus.span import Span, parse_time
+from voxveil.corpus.span import Span
+from voxveil.corpus.times import parse_time
 from voxveil.errors import InputError, UsageError
 from voxveil.jobs.matching import Recordings
 from voxveil.jobs.plan import Task
 from voxveil.storage import StrPath
+from voxveil.timeline import Segment
 
 Spans = dict[Task, list[Span]]
 Pair = tuple[float | str, float | str]
@@ -87,16 +90,19 @@ def _typed(times: tuple[str, ...]) -> Span:
 
 
 def _gather(
-    path: Path, recordings: Recordings, read: Callable[[Path], list[Span]], *, strict: bool
+    path: Path,
+    recordings: Recordings,
+    read: Callable[..., dict[str, list[Segment]]],
+    *,
+    strict: bool,
 ) -> Spans:
     found: Spans = defaultdict(list)
     if not (files := list(_files(path, recordings, strict))):
         raise InputError(f"{path}: holds no annotation of any of the recordings")
     for file in files:
-        by_name = defaultdict(list)
-        for span in read(file):
-            by_name[span.recording].append(span)
-        for name, spans in by_name.items():
+        by_name = read(file, partial(recordings.find, place=file))
+        for name, segments in by_name.items():
+            spans = [Span(one.start, one.end, one.speaker) for one in segments]
             task = recordings.find(name, file) if name else None
             # An RTTM's ids often differ from the files' names.
             if not task and (not name or (not strict and len(by_name) == 1)):
@@ -117,7 +123,8 @@ def _files(path: Path, recordings: Recordings, strict: bool) -> Iterator[Path]:
         if file == path or ending == ".rttm":
             yield file
         elif ending in annotations.READERS:
-            yield from [file] if strict or _owner(file, path, recordings) else []
+            if strict or (_owner(file, path, recordings) and annotations.may_hold_turns(file)):
+                yield file
         elif strict and not folder.is_recording(file):
             raise InputError(f"{file}: needs one of the endings {' '.join(annotations.READERS)}")
 

@@ -44,7 +44,7 @@ class Names:
     def table(self, earlier: Path) -> bytes:
         """Return the mapping as CSV, with all of the earlier one, whose files may be out."""
         listed = (
-            read_rows(earlier, {name: name for name in _COLUMNS}, needed=_COLUMNS, others=True)
+            read_rows(earlier, {name: name for name in _COLUMNS}, needed=_COLUMNS)
             if earlier.exists()
             else []
         )

@@ -130,16 +130,32 @@ def emails(words: Sequence[str]) -> Places:
 
 
 @lru_cache(1)
-def _forms(terms: tuple[str, ...]) -> tuple[set[str], list[str], set[tuple[str, str]], int]:
-    """Return the terms joined, the long ones, their sounds, and the most parts of one."""
-    wanted = {"".join(_parts(term)) for term in terms}
-    long = [term for term in wanted if len(term) > 4]
-    sounds = {_sound(term) for term in wanted if len(term) > 2 and term.isalpha()}
+def _forms(
+    terms: tuple[str, ...],
+) -> tuple[dict[str, set[str]], list[str], dict[tuple[str, str], set[str]], int]:
+    """Return the terms by joined form, the long forms, the terms by sound, and the most parts."""
+    wanted: dict[str, set[str]] = {}
+    sounds: dict[tuple[str, str], set[str]] = {}
+    for term in terms:
+        form = "".join(_parts(term))
+        wanted.setdefault(form, set()).add(term)
+        if len(form) > 2 and form.isalpha():
+            sounds.setdefault(_sound(form), set()).add(term)
+    long = [form for form in wanted if len(form) > 4]
     return wanted, long, sounds, max(len(_parts(term)) for term in terms) + 1
 
 
 def listed(words: Sequence[str], terms: Sequence[str]) -> Places:
     """Find the terms, also where the recogniser spells them or cuts them up in another way."""
+    return ((first, end) for first, end, _ in _matches(words, terms))
+
+
+def matched_terms(words: Sequence[str], terms: Sequence[str]) -> set[str]:
+    """Return those of the terms that `listed` finds among the words."""
+    return {term for _, _, own in _matches(words, terms) for term in own} if terms else set()
+
+
+def _matches(words: Sequence[str], terms: Sequence[str]) -> Iterator[tuple[int, int, set[str]]]:
     wanted, long, sounds, most = _forms(tuple(terms))
     parts = [(index, part) for index, word in enumerate(words) for part in _parts(word)]
     longest = max(map(len, wanted)) + 2
@@ -150,14 +166,15 @@ def listed(words: Sequence[str], terms: Sequence[str]) -> Places:
             if whole > most or len(said) > longest:
                 break
             match = process.extractOne(said, long, scorer=fuzz.ratio, score_cutoff=_ALIKE)
-            if wanted & {said, said.removesuffix("s")}:
-                yield owner, last + 1
+            if exact := wanted.get(said) or wanted.get(said.removesuffix("s")):
+                yield owner, last + 1, exact
             elif match and fuzz.ratio(said[len(start) :], match[0]) < match[1]:
-                near[last] = match[1]
+                near[last] = match[1], wanted[match[0]]
             elif words[owner][0].isupper() and _sound(said) in sounds:
-                near.setdefault(last, 0)
+                near.setdefault(last, (0, sounds[_sound(said)]))
         if near:
-            yield owner, max(near, key=near.__getitem__) + 1
+            best = max(near, key=lambda last: near[last][0])
+            yield owner, best + 1, near[best][1]
 
 
 def _parts(text: str) -> list[str]:

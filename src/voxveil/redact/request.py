@@ -1,7 +1,7 @@
 """What the user wants to have redacted."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -13,6 +13,12 @@ KINDS = ("names", "places", "organisations", "numbers", "emails")
 MOST_TERMS = 10_000
 
 _OTHER_NAMES = {"organizations": "organisations", "e-mails": "emails", "orgs": "organisations"}
+_LIST_MARK = re.compile(
+    r"^[-*+\u2022\u2013\s]*(\[[ xX]?\]|[(#]?\d{1,4}\.(?!\d)|\(?\d\d?[):](?!\d)|[a-z]\)|#\d+)?"
+)
+_BRACKETS = re.compile(r"[(\[](?!\d+[)\]])([^()\[\]]*)[)\]]")
+_NOTE_MARK = re.compile(r"\s(?:-+>?|[\u2013\u2014\u2192#]|//)\s|:\s|=>?|\s#")
+_CELL_MARK = re.compile(r"[,;\t|]|/(?!\d)")
 
 
 @dataclass(frozen=True)
@@ -50,8 +56,36 @@ class Request:
 
 
 def _read_terms(path: Path) -> tuple[str, ...]:
-    cells = (cell.strip(' "') for cell in re.split(r"[\n,;\t]", read_text(path)))
+    """Take every cell of every line, without the list's numbers and without notes."""
+    lines = [line.strip(' \t"') for line in read_text(path).splitlines() if re.search(r"\w", line)]
+    numbered = _numbered_lines(lines)
+    entries = (
+        re.sub(r"^\d+" if index in numbered else _LIST_MARK, "", line)
+        for index, line in enumerate(lines)
+    )
+    cells = (cell.strip(' ".') for entry in entries for cell in _without_notes(entry))
     terms = tuple(dict.fromkeys(cell for cell in cells if re.search(r"[^\W_]", cell)))
     if not 0 < len(terms) <= MOST_TERMS:
         raise InputError(f"{path}: has {len(terms)} words or phrases, and needs 1 to {MOST_TERMS}")
     return terms
+
+
+def _numbered_lines(lines: list[str]) -> set[int]:
+    """Return the lines that count up from 1, which "10 Downing Street" does not."""
+    found = {i: n[1] for i, line in enumerate(lines) if (n := re.match(r"(\d+)[\s,;]+\S", line))}
+    counted = list(found.values()) == [str(number + 1) for number in range(len(found))]
+    return set(found) if counted and len(found) > 1 else set()
+
+
+def _without_notes(entry: str) -> Iterator[str]:
+    """Split an entry. A note with a capital or a digit may be a secret too, and is kept."""
+    notes = _BRACKETS.findall(entry)
+    for cell in _CELL_MARK.split(_BRACKETS.sub(" ", entry)):
+        first, *rest = _NOTE_MARK.split(cell)
+        notes += rest
+        yield " ".join(first.split())
+    # Only after a name does a note in small letters stand out as one. "Names:" is no name.
+    named = entry.strip()[:1].isupper() and ":" not in entry
+    for note in notes:
+        if not named or note != note.lower() or re.search(r"[\d@]", note):
+            yield from _CELL_MARK.split(note)
