@@ -268,6 +268,12 @@ def test_no_row_or_column_is_misread(read, name, text, saved):
         read(saved(name, text))
 
 
+def test_facts_about_speakers_are_not_taken_for_times_or_ids(saved):
+    path = saved("a.csv", "file,speaker,age of onset,years in school,duration\na.wav,x,7,12,3.5")
+    assert read_corpus(path).utterances[0].span is None
+    assert kaldi.read_table(saved("spk2gender", "a f\t\nb m\t"), empty=True) == {"a": "f", "b": "m"}
+
+
 def neutral(kind, old):
     return f"{kind[0]}{sum(old.encode())}"
 

@@ -53,7 +53,8 @@ def read_rows(path: Path, columns: int, *, least: int | None = None) -> list[lis
     surplus = re.compile(r"[\t;]" if path.name in ("utt2spk", "utt2emo") else r"\s")
 
     def fault(cells: list[str]) -> str:
-        if len(cells) < (least or columns) or not cells[0] or (not spaced and " " in cells[0]):
+        unsplit = " " in cells[0] and not (spaced and cells[1:])
+        if len(cells) < (least or columns) or not cells[0] or unsplit:
             return f"needs {columns} fields between spaces"
         if kinds and (len(cells) > columns or surplus.search(cells[-1])):
             return f"has more than {columns} fields"
@@ -67,8 +68,10 @@ def read_rows(path: Path, columns: int, *, least: int | None = None) -> list[lis
         if problem := fault(row.cells):
             raise InputError(f"{path}: line {row.number} {problem}")
         cells = row.cells + [""] * (columns - len(row.cells))
-        joint = " " if path.name == "spk2utt" else row.separator
-        rows.append([*cells[: columns - 1], joint.join(cells[columns - 1 :])])
+        if len(cells) > columns:
+            joint = " " if path.name == "spk2utt" else row.separator
+            cells[columns - 1 :] = [joint.join(cells[columns - 1 :])]
+        rows.append(cells)
     return rows
 
 

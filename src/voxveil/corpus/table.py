@@ -49,7 +49,8 @@ class Record(dict[str, str]):
 
     def __init__(self, row: Row, columns: Sequence[str]) -> None:
         cells = row.cells + [""] * (len(columns) - len(row.cells))
-        super().__init__(zip(columns, (_ESCAPES.sub("", cell) for cell in cells), strict=True))
+        plain = [_ESCAPES.sub("", cell) if "'" in cell else cell for cell in cells]
+        super().__init__(zip(columns, plain, strict=True))
         self.row = row
 
 

@@ -11,6 +11,7 @@ from voxveil.errors import InputError
 
 _LATEST = 10**7  # Seconds.
 _NUMBER = r"(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d\d?)?"
+_PLAIN_SECONDS = re.compile(r"\d{1,7}(\.\d{1,9})?")
 _CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:[.,]\d+)?)")
 _UNITS = {
     "h|hrs?|hours?": 3600,
@@ -33,6 +34,10 @@ _NAMES = {
 _UNIT_NAMES = {"": "", "_s": "s sec secs seconds", "_ms": "ms msec milliseconds"}
 _UNIT_NAMES["_clock"] = "hh_mm_ss h_mm_ss mm_ss"
 _TIME_WORD = re.compile(r"(?<![a-z])(start|begin|onset|from|in|end|stop|offset|to|out)(?![a-z])")
+# Not "age of onset" or "years in school", which a table of speakers may well have.
+_TIME_COLUMN = re.compile(
+    r"(?<![a-z])(start|begin|end|stop)(time)?(?![a-z])|^(onset|offset|from|in|to|out)(?![a-z])"
+)
 _UNIT_WORD = re.compile(r"\b(ms|msec|milliseconds|mins?|minutes|hours|samples|frames)\b", re.I)
 _WHOLE_NUMBER = re.compile(r"\d+([.,]0)?|\d[.,]\d+E\+\d+")
 _NUMBERED_COLUMNS = ("speaker", "session", "channel", "file")
@@ -60,6 +65,8 @@ def in_any_unit(*columns: str) -> str:
 
 def parse_time(text: str, place: object) -> float:
     """Read `83.5`, `83,5`, `1:23.5`, `0:01:23,500`, `1 min 23.5 s` or f4's `#00:01:23-5#`."""
+    if _PLAIN_SECONDS.fullmatch(text):
+        return float(text)
     typed = re.sub(r"^#?(\d+:\d\d:\d\d)-(\d)#?$", r"\1.\2", text.strip().lower()[:64])
     if "shown as" in typed:
         raise InputError(f"{place}: {text} may mean hours or minutes; type it as in 0:01:23")
@@ -80,6 +87,8 @@ def parse_time(text: str, place: object) -> float:
 
 def is_time(text: str) -> bool:
     """Tell whether `parse_time` reads the text."""
+    if not re.match(r"[\s#.,]*\d", text):
+        return False
     try:
         parse_time(text, "")
     except InputError:
@@ -130,7 +139,7 @@ def read_spans(records: Sequence[Record]) -> list[tuple[float, float] | None]:
         raise InputError(f"{path}: needs a start, and an end or a duration")
     typed = [record[name] for record in records for name in names if record[name]]
     for mark, other in (".,", ",."):
-        grouped = [text for text in typed if re.fullmatch(rf"[1-9]\d?\d?[{mark}]\d{{3}}", text)]
+        grouped = list(filter(re.compile(rf"[1-9]\d?\d?[{mark}]\d{{3}}").fullmatch, typed))
         if grouped and any(other in text for text in typed):
             raise InputError(f"{path}: {grouped[0]} could be thousands; write all times in one way")
     spans = [_span(record, *names) if any(map(record.get, names)) else None for record in records]
@@ -177,9 +186,9 @@ def _whole_numbers(
 def _check_other_cells(record: Record, times: list[str]) -> None:
     """Refuse a cell beside the columns of `times` that may be a time, or the decimals of one."""
     for (before, whole), (name, cell) in pairwise([("", ""), *record.items()]):
-        if name in times or not is_time(cell) or name.startswith(_NUMBERED_COLUMNS):
+        if name in times or name.startswith(_NUMBERED_COLUMNS) or not is_time(cell):
             continue
-        if _TIME_WORD.search(name.lower()):
+        if _TIME_COLUMN.search(name.lower()):
             raise InputError(
                 f"{record.row}: its column {name!r} may hold a time; give each span a row, "
                 "with the columns start and end in seconds, or start_ms and end_ms"
