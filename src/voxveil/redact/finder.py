@@ -18,12 +18,12 @@ from voxveil.errors import LanguageError
 from voxveil.pretrained import entities, recognizer, wav2vec2, whisper
 from voxveil.pretrained.recognizer import Word
 from voxveil.redact import patterns
+from voxveil.redact.edges import with_margins
 from voxveil.redact.request import Request
 
 UNCLEAR = "unclear"
 
-# Seconds before and after. Whisper's times are early.
-_PADDING, _SPELT_PADDING = (0.02, 0.16), (0.08, 0.16)
+_SPELT_PADDING = (0.08, 0.16)  # Seconds before and after.
 _WORD, _LETTER = 0.7, 0.1  # Seconds of sound that a word can take, and more for each letter.
 _SPLIT = 11
 _LIKELY, _SURE = 0.2, 0.9
@@ -59,11 +59,10 @@ class Finder:
         self._request, self._converted, self._whisper = request, converted, recognizer.shared()
         self._entities = [kind for kind in request.kinds if kind in entities.KINDS]
         self._tagger = _tagger() if self._entities else None
-        if "numbers" in request.kinds:
-            self._halves = wav2vec2.front(_SPLIT), wav2vec2.back(_SPLIT)
+        self._front, self._back = wav2vec2.front(_SPLIT), wav2vec2.back(_SPLIT)
 
     def read(self, chunk: Chunk, rate: int) -> Reading:
-        """Return a chunk's words, timed from the start of its stream."""
+        """Return a chunk's words with the times to mute, counted from the start of its stream."""
         start, reading = (chunk.start + chunk.before) / rate, Reading([], [])
         for signal in separate(chunk.own, rate):
             if (level := rms(signal)) < _SILENT:
@@ -74,14 +73,21 @@ class Finder:
             if not heard.whole:
                 reading.unclear.append(Span(start, start + len(signal) / rate, tier=UNCLEAR))
             words = self._complete(audio, heard.words) if heard.whole else heard.words
+            logits = self._back(self._front(audio)) if self._needs_letters(words) else None
+            words = with_margins(words, logits)
             reading.scenes.append([Word(w.text, start + w.start, start + w.end) for w in words])
-            if "numbers" in self._request.kinds:
-                reading.spelt.append(list(self._spell(audio, start)))
+            if logits is not None and "numbers" in self._request.kinds:
+                reading.spelt.append(list(self._spell(logits, start)))
         return reading
 
-    def _spell(self, audio: Floats, start: float) -> Iterator[Word]:
-        front, back = self._halves
-        best, step = back(front(audio)).argmax(1), wav2vec2.HOP / wav2vec2.RATE
+    def _needs_letters(self, words: Sequence[Word]) -> bool:
+        """wav2vec2 listens for numbers, and otherwise only where there is a secret to time."""
+        if "numbers" in self._request.kinds:
+            return True
+        return bool(words) and any(self._secrets([word.text for word in words], {0}))
+
+    def _spell(self, logits: Floats, start: float) -> Iterator[Word]:
+        best, step = logits.argmax(1), wav2vec2.HOP / wav2vec2.RATE
         for first, end in runs(best != wav2vec2.SPACE):
             if len(letters := first + np.flatnonzero(best[first:end] > wav2vec2.SPACE)):
                 times = (start + step * int(frame) for frame in (letters[0], letters[-1] + 1))
@@ -156,9 +162,10 @@ class Finder:
         return kinds
 
 
-def padded(words: Sequence[Word], padding: tuple[float, float] = _PADDING) -> tuple[float, float]:
-    """Return the times to mute for some words, with room for the recogniser's errors."""
-    return round(max(words[0].start - padding[0], 0), 2), round(words[-1].end + padding[1], 2)
+def padded(words: Sequence[Word], padding: tuple[float, float] = (0, 0)) -> tuple[float, float]:
+    """Return the times to mute for some words, with any more seconds before and after."""
+    start, end = min(word.start for word in words), max(word.end for word in words)
+    return round(max(start - padding[0], 0), 2), round(end + padding[1], 2)
 
 
 def sounding(audio: Floats, rate: int, level: float) -> float:
