@@ -21,7 +21,7 @@ from voxveil.auditing.report.text import percent
 from voxveil.auditing.runner import Runner
 from voxveil.auditing.statistics import ScoreTable
 from voxveil.auditing.systems import MethodSystem
-from voxveil.engine.strategy import Strategy
+from voxveil.engine.voices import Strategy
 from voxveil.metrics.similarity import cosine, means
 from voxveil.pretrained.verifier import Verifier
 

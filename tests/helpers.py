@@ -12,6 +12,8 @@ import pytest
 import soundfile
 from scipy import ndimage, signal
 
+import voxveil
+
 DATA = Path(__file__).parents[2] / "shared" / "data"
 STORED = Path(__file__).with_name("stored")
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="../shared/data is absent")
@@ -59,6 +61,32 @@ class Hum:
     def convert(self, audio, rate, voice, rng):
         tone = np.sin(2 * np.pi * voice * np.arange(len(audio)) / rate)
         return (envelope(audio, rate) * tone).astype(np.float32)
+
+
+def uneven(length, rate, rng):
+    """Draw a time map that stretches each half second of so many frames by 0.7 to 1.4."""
+    inputs = np.append(np.arange(0, max(length - rate // 4, 1), rate // 2), length)
+    durations = np.rint(np.diff(inputs) * rng.uniform(0.7, 1.4, len(inputs) - 1))
+    return voxveil.TimeMap(inputs / rate, np.append(0, durations.cumsum()) / rate)
+
+
+def played(audio, time_map, rate):
+    """Play the samples at the map's pace."""
+    times = np.arange(round(time_map.outputs[-1] * rate)) / rate
+    places = np.interp(times, time_map.outputs, time_map.inputs) * rate
+    return np.interp(places, np.arange(len(audio)), audio).astype(np.float32)
+
+
+class Stretch(Hum):
+    """Hums at a pace of its own."""
+
+    keeps_timing = False
+
+    def convert(self, audio, rate, voice, rng):
+        time_map = uneven(len(audio), rate, rng)
+        levels = played(envelope(audio, rate), time_map, rate)
+        tone = np.sin(2 * np.pi * voice * np.arange(len(levels)) / rate)
+        return voxveil.Conversion((levels * tone).astype(np.float32), time_map)
 
 
 class Broken(Hum):

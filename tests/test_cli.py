@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from tests.helpers import save
 from voxveil.cli import app
-from voxveil.engine.strategy import Strategy
+from voxveil.engine.voices import Strategy
 from voxveil.methods import METHODS
 from voxveil.redact.request import KINDS
 

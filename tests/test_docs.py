@@ -18,7 +18,7 @@ from tests.activity.sounds import KINDS, sound
 from tests.helpers import RATE, encode, save
 from voxveil.cli import app
 from voxveil.dsp.signal import resample
-from voxveil.jobs.demo import TEXT
+from voxveil.tools.demo import TEXT
 
 ROOT = Path(__file__).parents[1]
 PAGES = {

@@ -8,10 +8,15 @@ from scipy import signal
 
 import voxveil
 from tests.helpers import RATE, Hum, babble, envelope, hum_of, save
+from voxveil.engine.channels import group_channels, mix
 from voxveil.engine.chunks import Chunk, join, split, windows
-from voxveil.engine.scenes import find_scenes, mix
 
 cuts = st.lists(st.integers(0, 60_000), max_size=8).map(sorted)
+
+
+def joined(chunks, rate):
+    converted = [(chunk, voxveil.Conversion(chunk.audio)) for chunk in chunks]
+    return np.concatenate([block.audio for block in join(converted, rate)])
 
 
 @given(st.integers(1, 60_000), cuts)
@@ -20,7 +25,7 @@ def test_chunks_join_to_the_input_whatever_the_blocks(length, cuts):
     chunks = list(split(np.split(audio, cuts), 1000))
     assert [len(c.audio) for c in chunks] == [len(c.audio) for c in split([audio], 1000)]
     assert max(len(chunk.audio) for chunk in chunks) <= 16_000
-    np.testing.assert_array_equal(np.concatenate(list(join(chunks, 1000))), audio)
+    np.testing.assert_array_equal(joined(chunks, 1000), audio)
 
 
 @given(st.integers(1, 60_000), cuts, st.integers(500, 20_000))
@@ -39,8 +44,8 @@ def test_a_cut_falls_in_the_pause():
 
 def test_a_seam_has_no_step():
     ones = np.ones((RATE, 1), np.float32)
-    joined = np.concatenate(list(join([Chunk(ones, 0, 0, 4000), Chunk(-ones, 0, 4000, 0)], RATE)))
-    assert np.abs(np.diff(joined[:, 0])).max() < 0.02
+    output = joined([Chunk(ones, 0, 0, 4000), Chunk(-ones, 0, 4000, 0)], RATE)
+    assert np.abs(np.diff(output[:, 0])).max() < 0.02
 
 
 def reverberant(audio, delay, seed=0):
@@ -52,7 +57,7 @@ def reverberant(audio, delay, seed=0):
 
 A, B = babble(12, seed=1), babble(12, seed=2)
 TURNS = (np.arange(len(A)) // (3 * RATE) % 2).astype(np.float32)
-SCENES = {
+GROUPS = {
     "copies": ([A, A], [0, 0]),
     "inverted and quiet": ([A, -0.05 * A], [0, 0]),
     "delay and reverberation": ([reverberant(A, 0, 1), reverberant(A, 300, 2)], [0, 0]),
@@ -65,16 +70,16 @@ SCENES = {
 }
 
 
-@pytest.mark.parametrize("case", SCENES)
-def test_scenes(case):
-    channels, expected = SCENES[case]
-    assert find_scenes([([np.stack(channels, 1)], RATE, len(channels))]) == expected
+@pytest.mark.parametrize("case", GROUPS)
+def test_channel_groups(case):
+    channels, expected = GROUPS[case]
+    assert group_channels([([np.stack(channels, 1)], RATE, len(channels))]) == expected
 
 
-def test_scenes_span_tracks_of_other_rates_and_lengths():
+def test_channel_groups_span_tracks_of_other_rates_and_lengths():
     faster = signal.resample_poly(A[: 9 * RATE], 3, 1)[:, None]
     tracks = [([np.stack([B, A], 1)], RATE, 2), ([faster], 3 * RATE, 1)]
-    assert find_scenes(tracks) == [0, 1, 1]
+    assert group_channels(tracks) == [0, 1, 1]
 
 
 @pytest.mark.parametrize("other", [-A, np.roll(A, 8), -np.roll(A, -900)])

@@ -13,16 +13,17 @@ from tests.helpers import DATA, RATE, decoded, needs_data, save
 from voxveil.dsp import vocoder
 from voxveil.dsp.signal import like, resample, rms
 from voxveil.engine import guard
-from voxveil.engine.strategy import Casting, Strategy
-from voxveil.jobs.demo import TEXT
+from voxveil.engine.voices import Assignment, Strategy
+from voxveil.keys import Key
 from voxveil.methods import find_method
 from voxveil.methods.neural import Voice, doubt
 from voxveil.metrics.words import word_errors
 from voxveil.pretrained import piper
+from voxveil.tools.demo import TEXT
 
 
 def convert(audio, voice):
-    return find_method("neural").convert(audio, RATE, voice, np.random.default_rng(0))
+    return find_method("neural").convert(audio, RATE, voice, np.random.default_rng(0)).audio
 
 
 def centre(audio):
@@ -36,7 +37,7 @@ def test_each_voice_says_the_words_on_time(base, shift, speech, wav2vec2):
     output = convert(speech, Voice(base, shift, (3, -3, 3, -3, 3, -3)))
     assert word_errors(TEXT, wav2vec2.transcribe(output)).errors <= 2
     assert centre(output) == pytest.approx(centre(speech), abs=0.15)
-    assert guard.resemblance(speech, output, RATE)[0] < guard.THRESHOLD / 2
+    assert guard.resemblance(speech, voxveil.Conversion(output), RATE)[0] < guard.THRESHOLD / 2
 
 
 def test_no_word_is_lost_at_a_seam(speech, wav2vec2, fixed):
@@ -80,7 +81,7 @@ def test_other_sounds_become_silence(name):
 
 
 def test_a_version_1_key_keeps_its_voices(fixed):
-    key = Casting.open(Strategy.PERM, fixed["key"]).key_for("é")
+    key = Assignment(Strategy.PERM, Key.open(fixed["key"])).voices("é").key
     first, second = find_method("neural").draw(2, key.rng("voices"))
     assert (first.base, round(first.shift, 4), round(first.timbre[0], 4)) == (
         "norman",

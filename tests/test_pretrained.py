@@ -19,13 +19,13 @@ from benchmarks import stock
 from recipes.mapper.network import Mapper, doubter
 from voxveil.dsp.mel import mel_power
 from voxveil.dsp.signal import fit
-from voxveil.jobs.demo import TEXT
 from voxveil.methods import mapper
 from voxveil.metrics.words import word_errors
 from voxveil.pretrained import hub, piper, recognizer, whisper
 from voxveil.pretrained.dnsmos import Dnsmos
 from voxveil.pretrained.graph import Graph
 from voxveil.pretrained.recognizer import Whisper
+from voxveil.tools.demo import TEXT
 
 
 def run(model, **feed):

@@ -7,9 +7,9 @@ import pytest
 import voxveil
 from tests.activity.sounds import KINDS
 from tests.helpers import RATE, STORED, Hum, babble, save
-from voxveil.jobs.demo import TEXT
 from voxveil.methods.pool import Pool
 from voxveil.metrics.words import word_errors
+from voxveil.tools.demo import TEXT
 
 
 @pytest.mark.parametrize("name", ["default", "light"])

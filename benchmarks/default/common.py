@@ -14,7 +14,7 @@ from voxveil.auditing.systems import MethodSystem
 from voxveil.cache import cached, code_digest, digest, file_digest
 from voxveil.corpus.load import read_corpus
 from voxveil.engine.clips import Clip
-from voxveil.engine.strategy import Strategy
+from voxveil.engine.voices import Strategy
 from voxveil.parallel import each
 from voxveil.pretrained.verifier import Verifier
 

@@ -18,7 +18,7 @@ from voxveil.corpus.load import read_corpus
 from voxveil.corpus.utterance import Utterance
 from voxveil.dsp.pitch import pitch
 from voxveil.engine.clips import RATE
-from voxveil.engine.strategy import Strategy
+from voxveil.engine.voices import Strategy
 from voxveil.metrics.intervals import bootstrap
 from voxveil.metrics.utility import pitch_correlation
 from voxveil.parallel import cores, each

@@ -10,21 +10,18 @@ from benchmarks.default.words import sounds
 from voxveil.auditing.dataset import Speech
 from voxveil.auditing.trials import in_turn, make_trials
 from voxveil.corpus.load import read_corpus
-from voxveil.corpus.span import Span
 from voxveil.corpus.utterance import by_speaker
 from voxveil.engine.clips import RATE
-from voxveil.engine.floor import Turns
-from voxveil.engine.runner import Engine, Source
-from voxveil.engine.strategy import Cast
-from voxveil.engine.unclear import Unclear
-from voxveil.keys import Key
+from voxveil.engine.voices import Voices
 from voxveil.methods.neural import Neural
 from voxveil.metrics.detection import eer
 from voxveil.metrics.intervals import bootstrap
 from voxveil.metrics.similarity import cosine
 from voxveil.parallel import each
+from voxveil.pipeline.arrays import convert_array
 from voxveil.pretrained.dnsmos import Dnsmos
 from voxveil.pretrained.wav2vec2 import Wav2Vec2
+from voxveil.timeline import Segment
 
 _PEOPLE, _TURNS, _LENGTH = 8, 5, 4 * RATE
 
@@ -34,11 +31,8 @@ def meeting(people: list[list]) -> list[tuple[int, float]]:
     clips = Speech.open([own[turn] for turn in range(_TURNS) for own in people]).clips
     audio = np.concatenate([np.resize(clip.load(), _LENGTH) for clip in clips])
     owners, seconds = np.arange(len(clips)) % _PEOPLE, _LENGTH / RATE
-    turns = Turns([Span(seconds * i, seconds * (i + 1), str(o)) for i, o in enumerate(owners)])
-    with Engine(Neural(), None) as engine:
-        source = Source(lambda: [audio[:, None]], RATE, 1)
-        (blocks,), _ = engine.convert([source], Cast(Key()), turns, Unclear("speak"))
-        sides = audio, np.concatenate(list(blocks))[:, 0]
+    turns = [Segment(seconds * i, seconds * (i + 1), speaker=str(o)) for i, o in enumerate(owners)]
+    sides = audio, convert_array(audio, RATE, Neural(), Voices(), turns=turns, jobs=None).audio
     results, cut = [], 2 * _PEOPLE
     for side in sides:
         vectors = np.stack(each(verifier().embed, np.split(side, len(clips)), lambda _: None))

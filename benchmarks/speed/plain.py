@@ -46,8 +46,8 @@ def demo(target: str) -> None:
     """The stock voice says a sentence, and the peer converts it."""
     import soundfile
 
-    from voxveil.jobs.demo import _PHONEMES
     from voxveil.pretrained import piper
+    from voxveil.tools.demo import _PHONEMES
 
     soundfile.write(said := f"{target}.wav", piper.say(_PHONEMES), piper.RATE)
     chimera(said, target)

@@ -19,7 +19,7 @@ from voxveil.auditing.runner import Runner
 from voxveil.auditing.statistics import ScoreTable
 from voxveil.auditing.systems import MethodSystem
 from voxveil.auditing.utility import UtilityMeter
-from voxveil.engine.strategy import Strategy
+from voxveil.engine.voices import Strategy
 from voxveil.parallel import cores
 from voxveil.pretrained.verifier import Verifier
 

@@ -23,13 +23,15 @@ if TYPE_CHECKING:
     from voxveil import asr as asr
     from voxveil.auditing.run import audit as audit
     from voxveil.auditing.scoring import score as score
-    from voxveil.jobs.arrays import anonymize_array
-    from voxveil.jobs.demo import demo
-    from voxveil.jobs.files import anonymize
-    from voxveil.jobs.models import models
-    from voxveil.jobs.pool import pool
-    from voxveil.jobs.report import Report
+    from voxveil.batch.report import Report
+    from voxveil.batch.run import anonymize
+    from voxveil.methods import Method
     from voxveil.page.server import ui as ui
+    from voxveil.pipeline.arrays import anonymize_array
+    from voxveil.timeline import Conversion, Segment, TimeMap
+    from voxveil.tools.demo import demo
+    from voxveil.tools.models import models
+    from voxveil.tools.pool import pool
 
 # ONNX Runtime reads this when it is imported. Without it, it reports to Microsoft.
 if "onnxruntime" in sys.modules and os.environ.get("ORT_DISABLE_TELEMETRY") != "1":
@@ -45,11 +47,15 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 __all__ = [
     "BrokerError",
     "ClusterError",
+    "Conversion",
     "InputError",
     "LeakError",
+    "Method",
     "ModelError",
     "OutputError",
     "Report",
+    "Segment",
+    "TimeMap",
     "UnclearError",
     "UsageError",
     "VoxveilError",
@@ -61,15 +67,19 @@ __all__ = [
 ]
 
 _LATE = {
-    "Report": "jobs.report",
+    "Conversion": "timeline",
+    "Method": "methods",
+    "Report": "batch.report",
+    "Segment": "timeline",
+    "TimeMap": "timeline",
     "activity": "activity",
-    "anonymize": "jobs.files",
-    "anonymize_array": "jobs.arrays",
+    "anonymize": "batch.run",
+    "anonymize_array": "pipeline.arrays",
     "asr": "asr",
     "audit": "auditing.run",
-    "demo": "jobs.demo",
-    "models": "jobs.models",
-    "pool": "jobs.pool",
+    "demo": "tools.demo",
+    "models": "tools.models",
+    "pool": "tools.pool",
     "score": "auditing.scoring",
     "ui": "page.server",
 }

@@ -44,6 +44,15 @@ def identity(path: Path) -> object:
     return (status.st_dev, status.st_ino) if status.st_ino else real(path)
 
 
+def state(path: Path) -> tuple[int, int]:
+    """Return a file's size and the time of its last change, or zeros if it cannot be seen."""
+    try:
+        status = path.stat()
+    except OSError:
+        return 0, 0
+    return status.st_size, status.st_mtime_ns
+
+
 def temporary_in(folder: Path) -> Path:
     """Return a new name for a temporary file."""
     return folder / PARTS.replace("*", secrets.token_hex(8))

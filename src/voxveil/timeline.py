@@ -27,6 +27,11 @@ class Segment:
     speaker: str = ""
     confidence: float = 1
 
+    @property
+    def middle(self) -> float:
+        """The time halfway through."""
+        return (self.start + self.end) / 2
+
     def shifted(self, seconds: float) -> Self:
         """Return the same stretch, so much later."""
         return replace(self, start=self.start + seconds, end=self.end + seconds)
@@ -101,6 +106,19 @@ class Conversion:
     time_map: TimeMap = field(default_factory=TimeMap)
     words: Sequence[Segment] = ()
     unclear: Sequence[Segment] = ()
+
+
+def concatenate(blocks: Sequence[Conversion]) -> Conversion:
+    """Join the blocks of a stream, each of whose maps begins where the one before ends."""
+    pairs = {
+        a: b for c in blocks for a, b in zip(c.time_map.inputs, c.time_map.outputs, strict=True)
+    }
+    return Conversion(
+        np.concatenate([block.audio for block in blocks]),
+        TimeMap(list(pairs), list(pairs.values())),
+        [word for block in blocks for word in block.words],
+        [segment for block in blocks for segment in block.unclear],
+    )
 
 
 def merge(segments: Iterable[Segment], gap: float = 0) -> list[Segment]:

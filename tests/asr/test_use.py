@@ -15,9 +15,9 @@ from voxveil.asr.model import Bottleneck
 from voxveil.asr.training.network import Frozen, Network
 from voxveil.cli import app
 from voxveil.dsp.signal import resample
-from voxveil.jobs.demo import TEXT
 from voxveil.metrics.words import word_errors
 from voxveil.pretrained import wav2vec2
+from voxveil.tools.demo import TEXT
 
 
 def call(*arguments):

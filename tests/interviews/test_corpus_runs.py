@@ -16,21 +16,18 @@ from pathlib import Path
 import pytest
 
 import voxveil
-from tests.helpers import Hum, babble, hum_in, save
-from tests.test_jobs import content, files
+from tests.helpers import Hum, Stretch, babble, hum_in, save
+from tests.test_batch import content, files
+from voxveil.batch import cluster
 from voxveil.corpus.load import read_corpus
-from voxveil.corpus.span import Span
-from voxveil.engine.strategy import Cast
-from voxveil.jobs import cluster
-from voxveil.jobs.orders import Order, Recipe
-from voxveil.jobs.plan import Task
 from voxveil.keys import Key
+from voxveil.pipeline.job import Job, Options
 
 ROOT = Path(__file__).parents[2]
 NAMES = ["Smith/visit 1/monday.wav", "Smith/visit 2/=friday.flac", "Jones/monday.wav"]
 
 
-class Slow(Hum):
+class Slow(Stretch):
     def convert(self, *arguments):
         time.sleep(0.25)
         return super().convert(*arguments)
@@ -49,8 +46,8 @@ def wait_for(condition):
 
 @pytest.fixture
 def corpus(tmp_path):
-    for name in NAMES:
-        os.utime(save(tmp_path / "in" / name), (1e9, 1e9))
+    for seed, name in enumerate(NAMES):
+        os.utime(save(tmp_path / "in" / name, babble(2, seed=seed)), (1e9, 1e9))
     return tmp_path / "in"
 
 
@@ -246,7 +243,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_files(many, tmp_path, monk
         if share > 0.2 and workers[0].poll() is None:
             workers[0].kill()
 
+    (tmp_path / "m.csv").write_text("file,start,end\n0/2.flac,0.3,0.6\n")
     options = {"method": Slow(), "strategy": "perm", "key": tmp_path / "key", "rename": True}
+    options |= {"mute": tmp_path / "m.csv", "fill": "tone"}
     with ExitStack() as stack:
         dask("scheduler", "--port", "0")
         wait_for(lambda: place.exists() and place.read_text().endswith("}"))
@@ -292,16 +291,18 @@ def test_a_worker_stops_when_its_run_has_ended(corpus, tmp_path):
             return super().convert(*arguments)
 
     (sign := tmp_path / "sign").touch()
-    order = Order(Task(corpus / NAMES[0], tmp_path / "out.wav", "name"), Cast(Key()))
-    outcome = cluster._work(cluster._Parcel(order, Recipe(), Ending(), version("voxveil"), sign))
+    job = Job(corpus / NAMES[0], tmp_path / "out.wav", "name")
+    outcome, _ = cluster._work(
+        cluster._Parcel(job, Options(method=Ending()), version("voxveil"), sign)
+    )
     assert "ended" in outcome.error
-    assert not order.task.target.exists()
+    assert not job.target.exists()
 
 
 class Unsure(Hum):
-    def attempt(self, audio, rate, voice, rng):
-        doubts = [Span(1, 2, "it is too long")] * (len(audio) > 2 * rate)
-        return self.convert(audio, rate, voice, rng), doubts
+    def convert(self, audio, rate, voice, rng):
+        unclear = [voxveil.Segment(1, 2, "it is too long")] if len(audio) > 2 * rate else []
+        return voxveil.Conversion(super().convert(audio, rate, voice, rng), unclear=unclear)
 
 
 def test_a_policy_for_unclear_speech_touches_only_files_that_have_some(corpus, tmp_path):

@@ -7,8 +7,8 @@ import pytest
 
 import voxveil
 from tests.helpers import DATA, Hum, needs_data, save, say
-from voxveil.pretrained.recognizer import Word
 from voxveil.redact.edges import with_margins
+from voxveil.timeline import Segment
 
 SENTENCE = "We asked Philip Shaw about the money but he said that Susan had taken it"
 
@@ -51,7 +51,12 @@ def test_a_name_that_whisper_times_late_keeps_no_first_sound(tmp_path, fixed):
 
 @pytest.mark.parametrize("frames", [2, 300])
 def test_words_that_wav2vec2_does_not_find_keep_a_wide_margin(frames):
-    words = [Word("Call", 1, 1.3), Word("Zoë", 1.3, 1.7), Word("on", 1.7, 2), Word("555.", 2, 3)]
+    words = [
+        Segment(1, 1.3, text="Call"),
+        Segment(1.3, 1.7, text="Zoë"),
+        Segment(1.7, 2, text="on"),
+        Segment(2, 3, text="555."),
+    ]
     logits = np.random.default_rng(0).standard_normal((frames, 32), np.float32)
     for word, timed in zip(words, with_margins(words, logits), strict=True):
         assert timed.start < word.start - 0.15 < word.end + 0.15 < timed.end

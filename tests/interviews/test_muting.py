@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 import voxveil
 from tests.helpers import RATE, Hum, babble, decoded, encode, hum_of, save
-from voxveil.corpus.span import Span
-from voxveil.engine.muting import mute
+from voxveil.engine.muting import Muter
+from voxveil.timeline import Segment
 
 
 def run(source, target, **options):
@@ -58,9 +58,9 @@ def test_a_tone_fills_every_channel(tmp_path):
     st.booleans(),
 )
 def test_blocks_make_no_difference(spans, cuts, tone):
-    spans, audio = [Span(a, a + b) for a, b in spans], np.ones((8000, 1), np.float32)
-    (whole,) = mute([audio], spans, 8000, tone=tone)
-    parts = mute(np.split(audio, sorted(cuts)), spans, 8000, tone=tone)
+    spans, audio = [Segment(a, a + b) for a, b in spans], np.ones((8000, 1), np.float32)
+    (whole,) = Muter(spans, 8000, tone=tone).inputs([audio])
+    parts = Muter(spans, 8000, tone=tone).inputs(np.split(audio, sorted(cuts)))
     np.testing.assert_allclose(np.concatenate(list(parts)), whole, atol=1e-6)
     times = np.arange(8000) / 8000
     assert all((whole[(times >= s.start) & (times < s.end)] < 0.1).all() for s in spans)
@@ -82,8 +82,8 @@ def test_subtitles_count_from_the_picture_and_editors_from_the_sound(tmp_path):
 
 @pytest.fixture
 def corpus(tmp_path):
-    for name in ("a/1.wav", "b/1.wav", "b/2.flac"):
-        save(tmp_path / "in" / name)
+    for seed, name in enumerate(("a/1.wav", "b/1.wav", "b/2.flac")):
+        save(tmp_path / "in" / name, babble(2, seed=seed))
     (tmp_path / "in/b/2.txt").write_text("the secret")
     return tmp_path / "in"
 

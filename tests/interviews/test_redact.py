@@ -13,19 +13,22 @@ from tests.helpers import DATA, RATE, Hum, babble, needs_data, save
 from voxveil.corpus.folder import recordings
 from voxveil.dsp.signal import resample
 from voxveil.engine.chunks import Chunk
-from voxveil.jobs.demo import TEXT
 from voxveil.metrics.words import word_errors
 from voxveil.pretrained import entities
 from voxveil.pretrained.hub import fetch
-from voxveil.pretrained.recognizer import Heard, Whisper, Word
+from voxveil.pretrained.recognizer import Heard, Whisper
 from voxveil.redact.finder import Finder, Reading
 from voxveil.redact.request import KINDS, Request
+from voxveil.timeline import Segment
+from voxveil.tools.demo import TEXT
 
 
 def secrets(text, kinds=KINDS, terms=()):
     """Each word is read in a chunk of its own, so that a secret spans several."""
-    readings = [Reading([[Word(word, i, i + 1)]], []) for i, word in enumerate(text.split())]
-    return [span.label for span in Finder(Request(kinds, terms)).find(readings)]
+    readings = [
+        Reading([[Segment(i, i + 1, text=word)]], []) for i, word in enumerate(text.split())
+    ]
+    return [span.text for span in Finder(Request(kinds, terms)).find(readings)]
 
 
 @pytest.mark.parametrize(
@@ -90,13 +93,13 @@ def test_a_listed_word_is_found_in_other_forms(term, said):
 
 def test_a_phrase_that_the_recogniser_skips_is_heard_apart(monkeypatch):
     readings = [
-        Heard([Word("Call", 0, 0.3), Word("me.", 0.3, 0.5)], {}),
-        Heard([Word("123456", 1, 2)], {}),
+        Heard([Segment(0, 0.3, text="Call"), Segment(0.3, 0.5, text="me.")], {}),
+        Heard([Segment(1, 2, text="123456")], {}),
     ]
     monkeypatch.setattr(Whisper, "listen", lambda *_: readings.pop(0))
     finder = Finder(Request(("numbers",)))
     (span,) = finder.find([finder.read(Chunk(babble(6)[:, None], 0, 0, 0), RATE)])
-    assert (span.label, span.start < 0.5, span.end > 6) == ("123456", True, True)
+    assert (span.text, span.start < 0.5, span.end > 6) == ("123456", True, True)
 
 
 def test_a_file_that_was_not_checked_cannot_pass_as_reviewed(monkeypatch, tmp_path):
@@ -137,13 +140,14 @@ def test_a_secret_is_muted_reviewed_and_taken_back(demo, wav2vec2, fixed, tmp_pa
         audio, rate = soundfile.read(report.converted[0].target, dtype="float32")
         return wav2vec2.transcribe(resample(audio, rate, RATE))
 
-    (tmp_path / "words.txt").write_text("eleven years\nmoney\n")
+    (tmp_path / "words.txt").write_text("eleven years\nmoney\nZanzibar\n")
     target, review = tmp_path / "out/safe.wav", tmp_path / "spans.csv"
     anonymize = partial(voxveil.anonymize, demo.source, target, **fixed)
     first = anonymize(words=tmp_path / "words.txt", review=review)
     assert not {"ELEVEN", "YEARS", "MONEY"} & set(heard(first).split())
     assert word_errors(TEXT, heard(first)).errors <= 7
     assert first.converted[0].unreviewed
+    assert "1 of the 3 entries of --words was not found in any recording (Z...)." in first.notes
     assert "money" not in repr(first).lower()
     assert (list(target.parent.iterdir()), stat.S_IMODE(review.stat().st_mode)) == ([target], 0o600)
     header, _, money = csv.reader(review.read_text("utf-8-sig").splitlines())
@@ -157,7 +161,7 @@ def test_a_secret_is_muted_reviewed_and_taken_back(demo, wav2vec2, fixed, tmp_pa
 @pytest.mark.parametrize(
     "readings",
     [
-        [Heard([], {}), Heard([Word("a@b.org", 0.5, 1.5)], {})],
+        [Heard([], {}), Heard([Segment(0.5, 1.5, text="a@b.org")], {})],
         [Heard([], {}, whole=False), Heard([], {})],
     ],
 )

@@ -10,8 +10,8 @@ import voxveil
 from tests.helpers import DATA, RATE, Broken, Hum, babble, envelope, hum_of, needs_data, save
 from voxveil.diarize.turns import find_turns
 from voxveil.diarize.windows import Windows
-from voxveil.engine.floor import pieces
-from voxveil.engine.voices import cast_people
+from voxveil.engine.turns import pieces
+from voxveil.engine.voices import Assignment, Strategy
 from voxveil.keys import Key
 from voxveil.methods.neural import Neural
 from voxveil.metrics.diarization import diarization_errors
@@ -127,9 +127,10 @@ def test_a_table_also_names_lone_speakers(study, tmp_path):
 @pytest.mark.parametrize("seed", range(5))
 def test_people_who_meet_get_different_base_voices(seed):
     groups = [["host", "second host", f"guest {n}", f"partner {n}"] for n in range(20)]
-    voices = cast_people(Neural(), Key(bytes([seed])).derive, groups)
+    assignment = Assignment(Strategy.PERM, Key(bytes([seed])))
+    voices = assignment.people(Neural(), groups)
     assert all(len({voices[person].base for person in group}) == 4 for group in groups)
-    assert cast_people(Neural(), Key(bytes([seed])).derive, groups[:3]).items() <= voices.items()
+    assert assignment.people(Neural(), groups[:3]).items() <= voices.items()
 
 
 @pytest.mark.parametrize(
@@ -183,4 +184,4 @@ def test_one_who_does_nearly_all_the_talking_is_not_split():
     vectors = np.random.default_rng(0).standard_normal((200, 20)).astype(np.float32)
     vectors[100:108] += 2
     turns = find_turns([Windows([0.25 * i for i in range(200)], [[v] for v in vectors])], 4)
-    assert [(round(turn.start), turn.label) for turn in turns] == [(0, "1"), (25, "2"), (27, "1")]
+    assert [(round(turn.start), turn.speaker) for turn in turns] == [(0, "1"), (25, "2"), (27, "1")]

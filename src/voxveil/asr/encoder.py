@@ -13,8 +13,8 @@ from voxveil.asr.laplace import Guarantee
 from voxveil.asr.model import Model
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import resample
-from voxveil.engine.chunks import Chunk, map_chunks
-from voxveil.engine.scenes import mix
+from voxveil.engine.channels import mix
+from voxveil.engine.chunks import Chunk, ChunkPool
 from voxveil.errors import InputError
 from voxveil.media.arrays import array_blocks
 from voxveil.media.read import decode, probe, reported
@@ -48,7 +48,8 @@ class Encoder:
 
     def encode_blocks(self, blocks: Iterable[Floats], rate: int) -> Encoding:
         """Encode a stream of (frames, channels). Nothing in the result shows where it was cut."""
-        parts = map_chunks(partial(self._chunk, rate=rate), blocks, rate, self._jobs)
+        with ChunkPool(self._jobs) as pool:
+            parts = list(pool.on_chunks(partial(self._chunk, rate=rate), blocks, rate))
         none = np.zeros((0, self.model.bottleneck.width), np.uint8)
         return Encoding(self.model.identity, np.concatenate([none, *parts]))
 

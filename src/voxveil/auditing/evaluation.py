@@ -13,7 +13,7 @@ from voxveil.auditing.statistics import ScoreTable
 from voxveil.auditing.systems import MethodSystem, System
 from voxveil.auditing.utility import UtilityMeter
 from voxveil.auditing.verdict import decide
-from voxveil.engine.strategy import Strategy
+from voxveil.engine.voices import Strategy
 from voxveil.metrics.identity import distinctiveness
 
 

@@ -12,7 +12,7 @@ from voxveil.auditing.runner import Runner
 from voxveil.auditing.systems import FolderSystem, MethodSystem, System, Unprotected
 from voxveil.auditing.trials import Trials
 from voxveil.auditing.utility import UtilityMeter
-from voxveil.engine.strategy import Strategy
+from voxveil.engine.voices import Strategy
 from voxveil.errors import ModelError, UsageError, needs_extra, usable_paths
 from voxveil.methods import find_method
 from voxveil.parallel import Progress, cores

@@ -15,12 +15,11 @@ from voxveil.corpus.load import counterparts
 from voxveil.corpus.utterance import Utterance
 from voxveil.dsp import Floats
 from voxveil.engine.clips import RATE, Clip
-from voxveil.engine.runner import Engine, Source
-from voxveil.engine.strategy import Casting, Strategy
-from voxveil.engine.unclear import Unclear
+from voxveil.engine.voices import Assignment, Strategy
 from voxveil.errors import InputError, LeakError
 from voxveil.keys import Key
 from voxveil.methods import find_method
+from voxveil.pipeline.arrays import convert_array
 
 
 class System(Protocol):
@@ -74,26 +73,22 @@ class MethodSystem:
     def anonymize(self, speech: Speech, strategy: Strategy, role: str) -> Speech:
         """Convert each clip when it is first needed, with the key that `role` has in the cache."""
         stored = cached(f"key-{role}", lambda: {"key": np.array(list(secrets.token_bytes(32)))})
-        casting = Casting(strategy, Key(bytes(stored["key"].tolist())))
-        code = code_digest("methods", "engine", "dsp", "pretrained", "keys.py")
-        pool, clips = repr(getattr(find_method(self.name), "pool", None)), []
+        assignment = Assignment(strategy, Key(bytes(stored["key"].tolist())))
+        code = code_digest("methods", "pipeline", "engine", "dsp", "pretrained", "keys.py")
+        described, clips = find_method(self.name).describe(), []
         for utterance, clip in zip(speech.utterances, speech.clips, strict=True):
-            draw = casting.key.secret, str(strategy), utterance.speaker
-            name = digest(self.name, pool, code, draw, clip.digest)
-            convert = partial(self._convert, utterance, clip, casting)
+            draw = assignment.key.secret, str(strategy), utterance.speaker
+            name = digest(self.name, described, code, draw, clip.digest)
+            convert = partial(self._convert, utterance, clip, assignment)
             clips.append(Clip(name, clip.seconds, partial(_load, name, convert)))
         return Speech(speech.utterances, clips)
 
-    def _convert(self, utterance: Utterance, clip: Clip, casting: Casting) -> Arrays:
-        source = Source(lambda: [clip.load()[:, None]], RATE, 1)
-        with Engine(find_method(self.name), 1) as engine:
-            cast = casting.cast(utterance.speaker)
-            # Muting would pass for privacy.
-            (blocks,), _ = engine.convert([source], cast, unclear=Unclear("speak"))
-            try:
-                audio = np.concatenate(list(blocks))[:, 0]
-            except LeakError as error:
-                raise LeakError(f"{utterance.path}: {error}") from error
+    def _convert(self, utterance: Utterance, clip: Clip, assignment: Assignment) -> Arrays:
+        voices = assignment.voices(utterance.speaker)
+        try:
+            audio = convert_array(clip.load(), RATE, find_method(self.name), voices).audio
+        except LeakError as error:
+            raise LeakError(f"{utterance.path}: {error}") from error
         return {"audio": np.rint(audio * 32767).astype(np.int16)}
 
 

@@ -10,7 +10,6 @@ from typer import Argument, Option
 
 import voxveil
 from voxveil.cli.console import AsJson, Force, Jobs, explained, print_json, progress, say
-from voxveil.jobs.report import Report
 from voxveil.methods import METHODS
 
 _METHODS = (
@@ -127,7 +126,7 @@ def anonymize(
     show(report, target, as_json)
 
 
-def show(report: Report, target: Path, as_json: bool) -> None:
+def show(report: "voxveil.Report", target: Path, as_json: bool) -> None:
     """Print the summary, and exit with 1 if any input failed."""
     for done in report.converted:
         for warning in done.warnings:

@@ -152,7 +152,9 @@ def locate(directory: Path, entry: str) -> Path:
     beside, here = directory / entry, Path(entry)
     if os.path.exists(beside) and os.path.exists(here) and not beside.samefile(here):
         raise InputError(f"{directory / INDEX}: {entry} could be {beside} or {here.absolute()}")
-    return here if os.path.exists(here) else beside
+    # The last is for an output of ours that has been moved, or is read from elsewhere.
+    places = here, beside, directory / "wav" / here.name if here.parent.name == "wav" else beside
+    return next(filter(os.path.exists, places), beside)
 
 
 def read_speakers(directory: Path) -> dict[str, set[str]]:

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, ward
 from scipy.spatial.distance import cdist
 
-from voxveil.corpus.span import Span, merge
 from voxveil.diarize.windows import STEP, STEPS_IN_HOP, Windows
 from voxveil.dsp import Floats
+from voxveil.timeline import Segment, merge
 
 _HOP = STEP * STEPS_IN_HOP
 _WEIGHTS = (1, 1, 0.3)  # Of the views: embedding, cepstrum and pitch.
@@ -21,7 +21,7 @@ _SAME, _SWITCH = 0.65, 1
 _PAUSE = 0.8  # Seconds that a turn may hold.
 
 
-def find_turns(chunks: Iterable[Windows], count: int) -> list[Span]:
+def find_turns(chunks: Iterable[Windows], count: int) -> list[Segment]:
     """Return turns that are labelled 1, 2 and so on, in the order in which people first speak.
 
     There may be fewer than `count`: for one who hardly speaks, no other voice is split in two.
@@ -45,8 +45,8 @@ def find_turns(chunks: Iterable[Windows], count: int) -> list[Span]:
         zip(owners.tolist(), times.tolist(), strict=True), lambda pair: pair[0]
     ):
         label = names.setdefault(owner, str(len(names) + 1))
-        hops = (Span(max(time - _HOP / 2, 0), time + _HOP / 2) for _, time in run)
-        turns += [Span(span.start, span.end, label) for span in merge(hops, _PAUSE)]
+        hops = (Segment(max(time - _HOP / 2, 0), time + _HOP / 2) for _, time in run)
+        turns += [Segment(span.start, span.end, speaker=label) for span in merge(hops, _PAUSE)]
     return turns
 
 

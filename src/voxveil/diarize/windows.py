@@ -12,8 +12,8 @@ from voxveil.cache import once
 from voxveil.dsp import Floats, vocoder
 from voxveil.dsp.bands import BANDS
 from voxveil.dsp.signal import resample
+from voxveil.engine.channels import mix
 from voxveil.engine.chunks import Chunk
-from voxveil.engine.scenes import mix
 from voxveil.errors import needs_extra
 from voxveil.methods import acoustic
 

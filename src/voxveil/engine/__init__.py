@@ -1,1 +1,1 @@
-"""The engine that every method runs in: channels, chunks, seams and the leak guard."""
+"""What every method runs in: channel groups, chunks, turns, voices and the leak guard."""

@@ -1,7 +1,7 @@
 """Cut a stream of samples at its quietest moments, and join the converted pieces."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -10,17 +10,16 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import ramp
-from voxveil.parallel import granted, in_order
+from voxveil.parallel import check_jobs, granted, in_order
+from voxveil.timeline import Conversion, TimeMap
 
 _Result = TypeVar("_Result")
 
-_WIDEST = 4  # Cores for one chunk. Its matrices are too small for more.
-
-# All in seconds.
-_SHORTEST, _LONGEST = 7, 14
-_CONTEXT = 0.3
-_FADE = 0.02
-_STEP, _STEPS_IN_PAUSE = 0.01, 20
+_MAX_CORES_A_CHUNK = 4  # Its matrices are too small for more.
+_MIN_SECONDS, _MAX_SECONDS = 7, 14
+_CONTEXT_SECONDS = 0.3
+_FADE_SECONDS = 0.02
+_STEP_SECONDS, _STEPS_IN_PAUSE = 0.01, 20
 
 
 @dataclass(frozen=True)
@@ -43,16 +42,16 @@ class Chunk:
 
 def split(blocks: Iterable[Floats], rate: int) -> Iterator[Chunk]:
     """Yield overlapping chunks. Where they are cut does not depend on the sizes of the blocks."""
-    context = round(_CONTEXT * rate)
+    context = round(_CONTEXT_SECONDS * rate)
     held: list[Floats] = []
     size = start = before = 0
     for block in blocks:
         held.append(block)
         size += len(block)
-        while size > before + (_LONGEST + 1) * rate:
+        while size > before + (_MAX_SECONDS + 1) * rate:
             audio = np.concatenate(held) if len(held) > 1 else held[0]
-            earliest = before + _SHORTEST * rate
-            cut = earliest + _quietest(audio[earliest : before + _LONGEST * rate], rate)
+            earliest = before + _MIN_SECONDS * rate
+            cut = earliest + _quietest(audio[earliest : before + _MAX_SECONDS * rate], rate)
             yield Chunk(audio[: cut + context], start, before, context)
             start += cut - context
             held, before = [audio[cut - context :]], context
@@ -61,42 +60,59 @@ def split(blocks: Iterable[Floats], rate: int) -> Iterator[Chunk]:
         yield Chunk(np.concatenate(held), start, before, 0)
 
 
-def on_chunks(
-    pool: Executor,
-    work: Callable[[Chunk], _Result],
-    chunks: Iterable[Chunk],
-    jobs: int,
-    *,
-    alone: bool,
-) -> Iterator[_Result]:
-    """Do the work on each chunk. A stream that is `alone` and of one chunk gets several cores."""
+class ChunkPool(ThreadPoolExecutor):
+    """The threads that work on chunks. If it is `shared`, several recordings use it at once."""
 
-    def run(chunk: Chunk) -> _Result:
-        granted.set(min(jobs, _WIDEST) if alone and not (chunk.before or chunk.after) else 1)
-        return work(chunk)
+    def __init__(self, jobs: int | None, *, shared: bool = False) -> None:
+        self.jobs, self._shared = check_jobs(jobs), shared
+        super().__init__(self.jobs)
 
-    return in_order(pool, run, chunks, jobs)
+    def __exit__(self, *_: object) -> None:
+        self.shutdown(cancel_futures=True)
 
+    def on_chunks(
+        self, work: Callable[[Chunk], _Result], blocks: Iterable[Floats], rate: int
+    ) -> Iterator[_Result]:
+        """Do the work on each chunk of a stream. A lone chunk gets several cores."""
 
-def map_chunks(
-    work: Callable[[Chunk], _Result], blocks: Iterable[Floats], rate: int, jobs: int
-) -> list[_Result]:
-    """Do the work on each chunk of a stream, on threads of its own."""
-    with ThreadPoolExecutor(jobs) as pool:
-        return list(on_chunks(pool, work, split(blocks, rate), jobs, alone=True))
+        def run(chunk: Chunk) -> _Result:
+            alone = not (self._shared or chunk.before or chunk.after)
+            granted.set(min(self.jobs, _MAX_CORES_A_CHUNK) if alone else 1)
+            return work(chunk)
+
+        return in_order(self, run, split(blocks, rate), self.jobs)
 
 
-def join(chunks: Iterable[Chunk], rate: int) -> Iterator[Floats]:
-    """Drop the context, and fade from each chunk into the next."""
-    rise = ramp(round(_FADE * rate))[:, None]
-    overhang = np.zeros((0, 1), np.float32)
-    for chunk in chunks:
-        end = len(chunk.audio) - chunk.after
-        block = chunk.own.copy()
-        if chunk.before:
-            block[: len(rise)] = overhang + rise * (block[: len(rise)] - overhang)
-        overhang = chunk.audio[end : end + len(rise)]
-        yield block
+def join(converted: Iterable[tuple[Chunk, Conversion]], rate: int) -> Iterator[Conversion]:
+    """Drop the context of converted chunks, and fade from each into the next.
+
+    Each is timed from its own start. Each result is a block of output with a map of just that
+    block, and is timed from the start of the stream.
+    """
+    rise = ramp(round(_FADE_SECONDS * rate))[:, None]
+    overhang, position = np.zeros((0, 1), np.float32), 0
+    for chunk, conversion in converted:
+        edges = np.array([chunk.before, len(chunk.audio) - chunk.after])
+        first, end = np.rint(conversion.time_map.forward(edges / rate) * rate).astype(int).tolist()
+        block = conversion.audio[first:end].copy()
+        if size := min(len(overhang), len(block)):
+            block[:size] = overhang[:size] + rise[:size] * (block[:size] - overhang[:size])
+        overhang = conversion.audio[end : end + len(rise)]
+
+        pairs = np.array([conversion.time_map.inputs, conversion.time_map.outputs]).T * rate
+        ends = np.array([[edges[0], first], [edges[1], end]])
+        inside = ((pairs > ends[0] + 1) & (pairs < ends[1] - 1)).all(1)
+        pairs = np.vstack([ends[0], pairs[inside], ends[1]]) + np.array(
+            [chunk.start, position - first]
+        )
+        offset = chunk.start / rate
+        yield Conversion(
+            block,
+            TimeMap(*(pairs / rate).T),
+            [w.shifted(offset) for w in conversion.words if edges[0] <= w.middle * rate < edges[1]],
+            [segment.shifted(offset) for segment in conversion.unclear],
+        )
+        position += len(block)
 
 
 def windows(blocks: Iterable[Floats], size: int) -> Iterator[Floats]:
@@ -116,7 +132,7 @@ def windows(blocks: Iterable[Floats], size: int) -> Iterator[Floats]:
 
 
 def _quietest(audio: Floats, rate: int) -> int:
-    step = round(_STEP * rate)
+    step = round(_STEP_SECONDS * rate)
     steps = len(audio) // step
     power = np.square(audio[: steps * step]).reshape(steps, -1).sum(1)
     pauses = sliding_window_view(power, _STEPS_IN_PAUSE).sum(1)

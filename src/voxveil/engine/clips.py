@@ -14,7 +14,7 @@ from voxveil.cache import code_digest, digest, file_digest
 from voxveil.corpus.utterance import Utterance
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import fit
-from voxveil.engine.scenes import mix
+from voxveil.engine.channels import mix
 from voxveil.errors import InputError
 from voxveil.media.read import Track, decode, probe
 

@@ -9,52 +9,82 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import fast_size, frames, hann, overlap_add, spectra, waves
+from voxveil.errors import LeakError
+from voxveil.timeline import Conversion, TimeMap
 
 THRESHOLD = 16.0
 """A correlation this many standard deviations from chance is a leak."""
 
-_NEAR_COPY = 0.9
-_FRAME = 0.032
-_STRETCH = 0.25
+_COPY_THRESHOLD = 0.9  # Of the correlation that a copy has.
+_FRAME_SECONDS = 0.032
+_STRETCH_SECONDS = 0.25
 _BANDS = (600, 1500, 4000, np.inf)  # From 0 Hz. A leak of the pitch alone drowns in a wide one.
 _FLOOR = 1e-5  # Below this share of the strongest cell lie only rounding errors.
 _OFFSET_BINS = 2  # They hold a constant offset, and no voice. Any two offsets look alike.
 
 
-def resemblance(source: Floats, output: Floats, rate: int) -> tuple[float, float]:
-    """Return the strongest match in standard deviations, and its time in the output.
-
-    The whole output is searched at every delay, and each stretch of it at short delays.
-    A stretch is too short to be judged by a narrow band.
-    """
-    if not source.any() or not output.any():
-        return 0.0, 0.0
-    source, output = _flatten(source, rate), _flatten(output, rate)
-    shares = [min(2 * hertz / rate, 1) for hertz in _BANDS]
-    whole = _peaks(source[None], output[None], fast_size(2 * len(source)), shares)[0]
-    size = 1 << round(np.log2(_STRETCH * rate))
-    around = sliding_window_view(np.pad(source, (size // 2, 2 * size)), 2 * size)[:: size // 2]
-    stretches = sliding_window_view(np.pad(output, (0, size)), size)[:: size // 2]
-    local = _peaks(around[: len(stretches)], stretches, 2 * size, shares[-2:])
-    return float(max(whole, local.max())), float(local.argmax() * size / 2 / rate)
-
-
-def find_leak(source: Floats, output: Floats, rate: int, *, keeps_excitation: bool) -> float | None:
-    """Return the time at which the source comes through, if it does.
+def check(
+    source: Floats, output: Conversion, rate: int, start: int, *, keeps_excitation: bool
+) -> None:
+    """Raise `LeakError` if the source, which begins at frame `start`, comes through.
 
     A method that only moves formants resembles its input by design; from it, only a copy is a leak.
     """
-    if not keeps_excitation:
-        match, time = resemblance(source, output, rate)
-        return None if match < THRESHOLD else time
+    audio, time_map = output.audio, output.time_map
+    first, end = np.rint(time_map.forward([0, len(source) / rate]) * rate)
+    if first or audio.shape != (end,) or not end or not np.isfinite(audio).all():
+        raise LeakError("the method's output cannot be checked, so nothing was written")
+    views = [(source, time_map)]
+    if not time_map.is_identity:  # The source may also have been played at the map's pace.
+        places = time_map.back(np.arange(len(audio)) / rate) * rate
+        played = np.interp(places, np.arange(len(source)), source).astype(np.float32)
+        views.append((played, TimeMap()))
+    for heard, own_map in views:
+        if keeps_excitation:
+            leaks, time = _is_copy(heard, audio, rate), 0.0
+        else:
+            match, time = resemblance(heard, Conversion(audio, own_map), rate)
+            leaks = match >= THRESHOLD
+        if leaks:
+            near = start / rate + time_map.back(time)
+            raise LeakError(
+                f"the original sound came through near {near:.1f} s, so nothing was written"
+            )
+
+
+def resemblance(source: Floats, output: Conversion, rate: int) -> tuple[float, float]:
+    """Return the strongest match in standard deviations, and its time in the output.
+
+    The whole output is searched at every delay, and each stretch of it at short delays from where
+    the time map points. A stretch is too short to be judged by a narrow band.
+    """
+    if not source.any() or not output.audio.any():
+        return 0.0, 0.0
+    source, audio = _flatten(source, rate), _flatten(output.audio, rate)
+    shares = [min(2 * hertz / rate, 1) for hertz in _BANDS]
+    whole = _peaks(source[None], audio[None], fast_size(len(source) + len(audio)), shares)[0]
+    size = 1 << round(np.log2(_STRETCH_SECONDS * rate))
+    stretches = sliding_window_view(np.pad(audio, (0, size)), size)[:: size // 2]
+    middles = output.time_map.back((1 + np.arange(len(stretches))) * size / 2 / rate) * rate
+    around = sliding_window_view(np.pad(source, (size, 2 * size)), 2 * size)
+    local = _peaks(
+        around[np.rint(middles).astype(int).clip(max=len(around) - 1)],
+        stretches,
+        2 * size,
+        shares[-2:],
+    )
+    return float(max(whole, local.max())), float(local.argmax() * size / 2 / rate)
+
+
+def _is_copy(source: Floats, output: Floats, rate: int) -> bool:
     source, output = _flatten(source, rate), _flatten(output, rate)
-    (match,) = _peaks(source[None], output[None], fast_size(len(source)), [1])
-    return None if match < max(THRESHOLD, _NEAR_COPY * np.sqrt(np.square(source).sum())) else 0.0
+    (match,) = _peaks(source[None], output[None], fast_size(max(len(source), len(output))), [1])
+    return bool(match >= max(THRESHOLD, _COPY_THRESHOLD * np.sqrt(np.square(source).sum())))
 
 
 def _flatten(audio: Floats, rate: int) -> Floats:
     """Give each cell of the spectrogram that is not empty a power of 1."""
-    size = 1 << round(np.log2(_FRAME * rate))
+    size = 1 << round(np.log2(_FRAME_SECONDS * rate))
     window = hann(size)
     cells = spectra(frames(np.pad(audio, (0, size)), size, size // 2) * window)
     cells[:, :_OFFSET_BINS] = 0

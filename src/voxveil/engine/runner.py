@@ -1,178 +1,146 @@
-"""Run a method over a recording's tracks, a chunk on each core."""
+"""Run a method over a recording's tracks, a chunk on each core, under the leak guard."""
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from itertools import compress
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from voxveil.dsp import Floats
 from voxveil.engine import guard
-from voxveil.engine.chunks import Chunk, join, on_chunks, split, windows
-from voxveil.engine.floor import Owners, Turns, loudest_channel, pieces
-from voxveil.engine.scenes import find_scenes, mix
-from voxveil.engine.strategy import Cast
-from voxveil.engine.unclear import Unclear
-from voxveil.engine.voices import pick
-from voxveil.errors import LeakError
+from voxveil.engine.channels import group_channels, mix
+from voxveil.engine.chunks import Chunk, ChunkPool, join, windows
+from voxveil.engine.mixing import Piece, mix_pieces
+from voxveil.engine.muting import Muter
+from voxveil.engine.turns import Speakers, Turns, loudest_channel, pieces
+from voxveil.engine.voices import Voices
 from voxveil.keys import Key
 from voxveil.methods import Method
-from voxveil.parallel import check_jobs
+from voxveil.timeline import Conversion
 
-Channels = NDArray[np.int64]
-
-_Result = TypeVar("_Result")
-_OPENING = 30  # Seconds.
-_SHORTEST = 0.1  # Seconds. The guard could not vouch for less, so less is muted.
+_OPENING_SECONDS = 30
+_MIN_SECONDS = 0.1  # The guard could not vouch for less, so less is muted.
 
 
 @dataclass(frozen=True)
 class Source:
-    """A track. `blocks` reads it from its start, as (frames, channels), each time it is called."""
+    """A track. `blocks` reads it from its start, as (frames, channels), each time it is called.
+
+    `seconds` is its declared length or 0, and `delay` how long after the picture it starts.
+    """
 
     blocks: Callable[[], Iterable[Floats]]
     rate: int
     channels: int
-
-
-class Engine:
-    """A method and the threads that run it. If it is `shared`, several recordings run at once."""
-
-    def __init__(self, method: Method[Any], jobs: int | None, *, shared: bool = False) -> None:
-        self.method, self.jobs, self._shared = method, check_jobs(jobs), shared
-        self._pool = ThreadPoolExecutor(self.jobs)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._pool.shutdown(cancel_futures=True)
-
-    def map(
-        self, work: Callable[[Chunk], _Result], blocks: Iterable[Floats], rate: int
-    ) -> Iterator[_Result]:
-        """Do the work on each chunk of a stream."""
-        return on_chunks(self._pool, work, split(blocks, rate), self.jobs, alone=not self._shared)
-
-    def convert(
-        self,
-        sources: Sequence[Source],
-        cast: Cast,
-        speakers: Turns | Literal["channels"] | None = None,
-        unclear: Unclear | None = None,
-    ) -> tuple[list[Iterator[Floats]], list[Any]]:
-        """Return the converted blocks of each track, and the speakers' voices.
-
-        Without `speakers`, each scene is one. A block that leaks raises `LeakError`, and one that
-        the method cannot carry `UnclearError`, unless `unclear` has another policy.
-        """
-        scenes = np.array(find_scenes([(s.blocks(), s.rate, s.channels) for s in sources]))
-        voices, parts = self._parts(scenes, cast, speakers)
-        tracks, first = [], 0
-        for source in sources:
-            own = [self._within(part, source, first) for part in parts]
-            speak = partial(
-                self._speak, rate=source.rate, key=cast.key, unclear=unclear or Unclear()
-            )
-            work = partial(_convert, rate=source.rate, parts=list(filter(None, own)), speak=speak)
-            tracks.append(join(self.map(work, source.blocks(), source.rate), source.rate))
-            first += source.channels
-        return tracks, voices
-
-    def _parts(
-        self, scenes: Channels, cast: Cast, speakers: Turns | Literal["channels"] | None
-    ) -> tuple[list[Any], list["_Part"]]:
-        """Return the speakers' voices, and a part for each scene."""
-        groups = [np.flatnonzero(scenes == scene) for scene in range(scenes.max() + 1)]
-        if isinstance(speakers, Turns):
-            voices = self._voices(cast, [*speakers.labels, ""])
-            return voices[:-1], [_Part(group, voices, speakers.owners) for group in groups]
-        if speakers == "channels":
-            voices = self._voices(cast, [str(channel + 1) for channel in range(len(scenes))])
-            return voices, [_Part(g, [voices[c] for c in g], loudest_channel, True) for g in groups]
-        if cast.people:
-            voices = self._voices(cast, [str(scene + 1) for scene in range(len(groups))])
-        else:
-            voices = self.method.draw(1 if cast.single else len(groups), cast.key.rng("voices"))
-        return voices, [_Part(g, [voices[i % len(voices)]]) for i, g in enumerate(groups)]
-
-    def _within(self, part: "_Part", source: Source, first: int) -> "_Part | None":
-        """Keep what lies in the track that begins at channel `first`, and let the method listen."""
-        inside = (first <= part.channels) & (part.channels < first + source.channels)
-        if not inside.any():
-            return None
-        channels, voices = part.channels[inside] - first, part.voices
-        if part.voice_a_channel:
-            voices = list(compress(voices, inside))
-        if analyse := getattr(self.method, "analyse", None):
-            listen = cache(partial(_opening, source, channels))
-            voices = [analyse(voice, listen, source.rate) for voice in voices]
-        return replace(part, channels=channels, voices=voices)
-
-    def _voices(self, cast: Cast, labels: list[str]) -> list[Any]:
-        known = {label: cast.people[label] for label in labels if label in cast.people}
-        for index, label in enumerate(labels):
-            if label not in known:
-                known[label] = pick(
-                    self.method, cast.key.derive(f"turn {index}"), list(known.values())
-                )
-        return [known[label] for label in labels]
-
-    def _speak(
-        self, audio: Floats, start: int, voice: Any, *, rate: int, key: Key, unclear: Unclear
-    ) -> tuple[Floats, Floats]:
-        """Convert a scene. Return one signal, and the level that each channel had."""
-        heard, levels = mix(audio, rate)
-        # The method gets a copy, so that it cannot change what the guard compares with.
-        copy = heard.copy()
-        # Recordings that share a key must not share their noise, which could then be taken out.
-        given = copy, rate, voice, key.rng(f"noise {start} {zlib.crc32(copy.data)}")
-        attempt = getattr(self.method, "attempt", None)
-        spoken, doubts = attempt(*given) if attempt else (self.method.convert(*given), [])
-        if spoken.shape != heard.shape or not np.isfinite(spoken).all():
-            raise LeakError("the method's output cannot be checked, so nothing was written")
-        lenient = getattr(self.method, "keeps_excitation", False)
-        if (time := guard.find_leak(heard, spoken, rate, keeps_excitation=lenient)) is not None:
-            raise LeakError(
-                f"the original sound came through near {start / rate + time:.1f} s, "
-                "so nothing was written"
-            )
-        return unclear.apply(spoken, doubts, start, rate), levels
+    seconds: float = 0
+    delay: float = 0
 
 
 @dataclass(frozen=True)
-class _Part:
-    """A scene's channels, its voices, and what decides between them."""
+class Group:
+    """Channels that hear the same sound, their voices, and what decides between those."""
 
-    channels: Channels
+    channels: NDArray[np.int64]
     voices: list[Any]
-    floor: Callable[[Chunk, int], Owners] | None = None
-    voice_a_channel: bool = False
+    active: Callable[[Chunk, int], Speakers] | None = None
 
 
-def _convert(
-    chunk: Chunk, rate: int, parts: list[_Part], speak: Callable[..., tuple[Floats, Floats]]
-) -> Chunk:
-    output = np.zeros_like(chunk.audio)
-    for part in parts if len(output) >= _SHORTEST * rate else []:
-        audio = chunk.audio[:, part.channels]
-        if part.floor is None or len(part.voices) == 1:
-            spoken, levels = speak(audio, chunk.start, part.voices[0])
-            output[:, part.channels] = spoken[:, None] * levels
-            continue
-        owners = part.floor(replace(chunk, audio=audio), rate)
-        for owner, span, shares in pieces(owners, len(audio), rate):
-            spoken, _ = speak(audio[span], chunk.start + span.start, part.voices[owner])
-            levels = np.sqrt(np.square(audio[span] * shares[:, None]).sum(0))
-            output[span, part.channels] += np.outer(spoken * shares, levels / (levels.max() or 1))
-    return replace(chunk, audio=output)
+class Engine(ChunkPool):
+    """A method and the threads that run it."""
+
+    def __init__(self, method: Method[Any], jobs: int | None, *, shared: bool = False) -> None:
+        super().__init__(jobs, shared=shared)
+        self.method = method
+
+    def group(
+        self,
+        sources: Sequence[Source],
+        voices: Voices,
+        speakers: Turns | Literal["channels"] | None,
+    ) -> tuple[list[list[Group]], list[Any]]:
+        """Return each track's channel groups, and the speakers' voices.
+
+        Without `speakers`, each group is one speaker.
+        """
+        numbers = np.array(group_channels([(s.blocks(), s.rate, s.channels) for s in sources]))
+        count = len(numbers) if speakers == "channels" else numbers.max() + 1
+        if isinstance(speakers, Turns):
+            drawn = voices.of_labels(self.method, [*speakers.labels, ""])
+        elif speakers or voices.people:
+            drawn = voices.of_labels(self.method, [str(n + 1) for n in range(count)])
+        else:
+            drawn = self.method.draw(1 if voices.single else count, voices.key.rng("voices"))
+        tracks, first = [], 0
+        for source in sources:
+            own, groups = numbers[first : first + source.channels], []
+            for number in np.unique(own):
+                channels = np.flatnonzero(own == number)
+                if isinstance(speakers, Turns):
+                    group = Group(channels, drawn, speakers.active)
+                elif speakers:
+                    group = Group(channels, [drawn[first + c] for c in channels], loudest_channel)
+                else:
+                    group = Group(channels, [drawn[number % len(drawn)]])
+                listen = cache(partial(_opening, source, channels))
+                fitted = [self.method.analyse(voice, listen, source.rate) for voice in group.voices]
+                groups.append(replace(group, voices=fitted))
+            tracks.append(groups)
+            first += source.channels
+        return tracks, drawn[:-1] if isinstance(speakers, Turns) else drawn
+
+    def convert(
+        self,
+        source: Source,
+        groups: Sequence[Group],
+        key: Key,
+        *,
+        mute_unclear: bool,
+        keep_timing: bool,
+    ) -> Iterator[Conversion]:
+        """Yield a track's output in blocks. One that leaks raises `LeakError`."""
+        rate = source.rate
+
+        def speak(audio: Floats, start: int, voice: Any) -> Conversion:
+            # Recordings that share a key must not share their noise, which could be taken out.
+            copy = audio.copy()  # The method cannot change what the guard compares with.
+            rng = key.rng(f"noise {start} {zlib.crc32(copy.data)}")
+            spoken = self.method.convert(copy, rate, voice, rng)
+            guard.check(audio, spoken, rate, start, keeps_excitation=self.method.keeps_excitation)
+            if mute_unclear and spoken.unclear:
+                spans = map(spoken.time_map.to_output, spoken.unclear)
+                (muted,) = Muter(spans, rate).inputs([spoken.audio[:, None]])
+                return replace(spoken, audio=muted[:, 0])
+            return spoken
+
+        def convert_chunk(chunk: Chunk) -> tuple[Chunk, Conversion]:
+            parts: list[Piece] = []
+            if len(chunk.audio) >= _MIN_SECONDS * rate:
+                parts = [piece for group in groups for piece in _pieces(chunk, rate, group, speak)]
+            return chunk, mix_pieces(chunk, parts, rate, keep_timing=keep_timing)
+
+        return join(self.on_chunks(convert_chunk, source.blocks(), rate), rate)
 
 
-def _opening(source: Source, channels: Channels) -> Floats:
-    first = next(windows(source.blocks(), _OPENING * source.rate))
+def _pieces(
+    chunk: Chunk, rate: int, group: Group, speak: Callable[[Floats, int, Any], Conversion]
+) -> Iterator[Piece]:
+    """Convert each stretch of a group's sound in the voice of its active speaker."""
+    audio = chunk.audio[:, group.channels]
+    if group.active is None or len(group.voices) == 1:
+        heard, levels = mix(audio, rate)
+        spoken = speak(heard, chunk.start, group.voices[0])
+        yield Piece(spoken, slice(0, len(audio)), group.channels, levels)
+        return
+    active = group.active(replace(chunk, audio=audio), rate)
+    for speaker, span, shares in pieces(active, len(audio), rate):
+        spoken = speak(mix(audio[span], rate)[0], chunk.start + span.start, group.voices[speaker])
+        levels = np.sqrt(np.square(audio[span] * shares[:, None]).sum(0))
+        yield Piece(spoken, span, group.channels, levels / (levels.max() or 1), shares)
+
+
+def _opening(source: Source, channels: NDArray[np.int64]) -> Floats:
+    first = next(windows(source.blocks(), _OPENING_SECONDS * source.rate))
     return mix(first[:, channels], source.rate)[0]

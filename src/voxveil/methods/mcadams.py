@@ -5,13 +5,14 @@ from numpy.random import Generator
 
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import frames, hann, like, overlap_add, resample
-from voxveil.methods.base import BROKEN
+from voxveil.methods.base import BROKEN, Method
+from voxveil.timeline import Conversion
 
 _RATE, _HOP = 16_000, 160
 _COEFFICIENTS = (0.5, 0.9)
 
 
-class McAdams:
+class McAdams(Method[float]):
     """Moves the formants, and keeps pitch and excitation. A voice is the exponent."""
 
     keeps_excitation, weakness = True, BROKEN
@@ -24,11 +25,11 @@ class McAdams:
         first, (low, high) = rng.random(), _COEFFICIENTS
         return [low + (high - low) * ((first + 0.382 * index) % 1) for index in range(count)]
 
-    def convert(self, audio: Floats, rate: int, voice: float, rng: Generator) -> Floats:
+    def convert(self, audio: Floats, rate: int, voice: float, rng: Generator) -> Conversion:
         """Raise the angle of each pole of each frame's all-pole model to the power `voice`."""
         from voxveil.dsp.poles import move_poles  # The compiler is slow to load.
 
         window = np.sqrt(hann(2 * _HOP))
         padded = np.pad(resample(audio, rate, _RATE), (0, 2 * _HOP))
         rows = move_poles(frames(padded, 2 * _HOP, _HOP) * window, float(voice))
-        return like(overlap_add(rows * window, _HOP)[_HOP:], _RATE, audio, rate)
+        return Conversion(like(overlap_add(rows * window, _HOP)[_HOP:], _RATE, audio, rate))

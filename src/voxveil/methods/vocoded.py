@@ -1,17 +1,17 @@
 """What the methods share that change a vocoder's parameters."""
 
-from abc import ABC, abstractmethod
-from typing import Generic
+from abc import abstractmethod
 
 from numpy.random import Generator
 
 from voxveil.dsp import Floats, vocoder
 from voxveil.dsp.signal import like, resample
-from voxveil.methods.base import BROKEN, Voice
+from voxveil.methods.base import BROKEN, Method, Voice
 from voxveil.methods.pool import Pool
+from voxveil.timeline import Conversion
 
 
-class Vocoded(ABC, Generic[Voice]):
+class Vocoded(Method[Voice]):
     """Analysis, a change, and synthesis, at 16 kHz. `pool` is a file from `voxveil pool`."""
 
     weakness = BROKEN
@@ -22,11 +22,11 @@ class Vocoded(ABC, Generic[Voice]):
     def prepare(self) -> None:
         """Most need nothing."""
 
-    def convert(self, audio: Floats, rate: int, voice: Voice, rng: Generator) -> Floats:
+    def convert(self, audio: Floats, rate: int, voice: Voice, rng: Generator) -> Conversion:
         """Synthesize the block anew. The source's statistics are those of this block."""
         heard = resample(audio, rate, vocoder.RATE)
         changed = self.change(vocoder.analyse(heard), heard, voice)
-        return like(vocoder.synthesize(changed, rng), vocoder.RATE, audio, rate)
+        return Conversion(like(vocoder.synthesize(changed, rng), vocoder.RATE, audio, rate))
 
     @abstractmethod
     def change(self, source: vocoder.Parameters, audio: Floats, voice: Voice) -> vocoder.Parameters:

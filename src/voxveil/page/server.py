@@ -9,7 +9,7 @@ import webbrowser
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from pydantic import TypeAdapter, ValidationError
@@ -17,7 +17,7 @@ from starlette.requests import ClientDisconnect
 
 from voxveil import web
 from voxveil.errors import VoxveilError, writing
-from voxveil.methods import Method
+from voxveil.methods import Steps
 from voxveil.page import work
 from voxveil.page.scratch import scratch
 from voxveil.storage import temporary_folder
@@ -37,9 +37,7 @@ _HEADERS = {
 }
 
 
-def application(
-    port: int, token: str, folder: Path, method: str | Method[Any] = "neural"
-) -> FastAPI:
+def application(port: int, token: str, folder: Path, method: str | Steps = "neural") -> FastAPI:
     """Return the server. Its paths start with the token, and a recording lies under `folder`."""
     hosts = {f"{name}:{port}" for name in ("127.0.0.1", "localhost")}
     shares: dict[str, float] = {}

@@ -10,14 +10,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from voxveil.engine.chunks import Chunk, map_chunks
-from voxveil.engine.scenes import separate
+from voxveil.batch.run import anonymize
+from voxveil.engine.channels import separate
+from voxveil.engine.chunks import Chunk, ChunkPool
 from voxveil.errors import InputError
-from voxveil.jobs.files import anonymize
 from voxveil.media.formats import FORMATS
 from voxveil.media.read import Track, decode, probe, reported
-from voxveil.methods import Method
-from voxveil.parallel import cores
+from voxveil.methods import Steps
 from voxveil.redact.request import KINDS, Request
 
 LONGEST = 3 * 3600
@@ -71,13 +70,13 @@ def transcribe(path: Path, advance: Advance) -> Result:
 
     finder = Finder(Request(KINDS))
     readings = _each(partial(finder.read, rate=_RATE), path, probe(path).tracks[0], advance, set())
-    heard = (word for reading in readings for scene in reading.scenes for word in scene)
+    heard = (word for reading in readings for group in reading.groups for word in group)
     words = [(*padded([word]), word.text) for word in heard]
-    found = [(span.start, span.end, span.label or span.tier) for span in finder.find(readings)]
+    found = [(span.start, span.end, span.text or span.kind) for span in finder.find(readings)]
     return Result({"words": words, "secrets": found}, {})
 
 
-def convert(path: Path, advance: Advance, choices: Choices, method: str | Method[Any]) -> Result:
+def convert(path: Path, advance: Advance, choices: Choices, method: str | Steps) -> Result:
     """Return the anonymized file, and a preview of it."""
     recording = probe(path)
     ending = path.suffix.lower() if path.suffix.lower() in FORMATS else ".wav"
@@ -112,4 +111,6 @@ def _each(
         advance(share)
 
     track = replace(track, rate=_RATE)
-    return map_chunks(work, reported(decode(path, track, warnings), track, report), _RATE, cores())
+    with ChunkPool(None) as pool:
+        blocks = reported(decode(path, track, warnings), track, report)
+        return list(pool.on_chunks(work, blocks, _RATE))

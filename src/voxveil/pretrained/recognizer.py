@@ -20,6 +20,7 @@ from voxveil.pretrained import whisper
 from voxveil.pretrained.hub import fetch
 from voxveil.pretrained.runtime import Flexible, built, graph_path
 from voxveil.storage import temporary_folder
+from voxveil.timeline import Segment
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -37,19 +38,13 @@ _MOST_THREADS = 16  # Each keeps working memory of its own.
 
 
 @dataclass(frozen=True)
-class Word:
-    """A word with its punctuation, and its time in seconds, which takes in any pause before it."""
-
-    text: str
-    start: float
-    end: float
-
-
-@dataclass(frozen=True)
 class Heard:
-    """Words, and each language's probability. `whole` is false if Whisper got stuck."""
+    """Words, and each language's probability. `whole` is false if Whisper got stuck.
 
-    words: list[Word]
+    A word has its punctuation, and its time takes in any pause before it.
+    """
+
+    words: list[Segment]
     languages: dict[str, float]
     whole: bool = True
 
@@ -92,7 +87,9 @@ class Whisper:
         pieces = map(self._tokenizer.id_to_token, tokens)
         firsts = [i for i, piece in enumerate(pieces) if not i or str(piece).startswith("\u0120")]
         words = [
-            Word(self._tokenizer.decode(tokens[a:b]).strip(), float(times[a]), float(times[b]))
+            Segment(
+                float(times[a]), float(times[b]), text=self._tokenizer.decode(tokens[a:b]).strip()
+            )
             for a, b in pairwise([*firsts, len(tokens)])
         ]
         return Heard([word for word in words if word.text], languages, whole)

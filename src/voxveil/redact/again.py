@@ -1,43 +1,21 @@
-"""Listen to the converted speech too, and mute what the first reading missed."""
-
-from collections.abc import Iterable, Iterator
+"""Read the converted speech too, for secrets that the first reading missed."""
 
 import numpy as np
 
-from voxveil.corpus.span import Span
-from voxveil.dsp import Floats
-from voxveil.engine.chunks import Chunk
-from voxveil.engine.muting import mute
-from voxveil.engine.runner import Engine
+from voxveil.engine.chunks import split
 from voxveil.redact.finder import Finder, sounding
 from voxveil.redact.request import Request
+from voxveil.timeline import Conversion, Segment
 
-_AUDIBLE = 0.3  # Seconds of sound in a span. Less is the recogniser's guess at a muted word.
-_QUIET = 0.03
+_MIN_SOUND_SECONDS = 0.3  # A span with less is the recogniser's guess at a muted word.
+_SILENCE_THRESHOLD = 0.03  # Of the peak.
 
 
-def listen_again(
-    blocks: Iterable[Floats],
-    rate: int,
-    request: Request,
-    engine: Engine,
-    found: list[Span],
-    *,
-    tone: bool,
-) -> Iterator[Floats]:
-    """Pass on a stream in which the known secrets are silent, and add new ones to `found`."""
-    finder = Finder(request, converted=True)
-
-    def check(chunk: Chunk) -> tuple[Floats, list[Span]]:
-        spans = finder.find([finder.read(chunk, rate)])
-        start = chunk.start + chunk.before
-        peaks, new = np.abs(chunk.own).max(1), []
-        for span in spans:
-            first, end = (max(round(time * rate) - start, 0) for time in (span.start, span.end))
-            if sounding(peaks[first:end], rate, _QUIET * peaks.max()) > _AUDIBLE:
-                new.append(span)
-        return next(mute([chunk.own], new, rate, tone=tone, start=start)), new
-
-    for block, new in engine.map(check, blocks, rate):
-        found += new
-        yield block
+def find_missed(request: Request, block: Conversion, rate: int) -> list[Segment]:
+    """Return the secrets that can be heard in a block of output, timed by the input's clock."""
+    finder, peaks, missed = Finder(request, converted=True), np.abs(block.audio).max(1), []
+    for span in finder.find(finder.read(chunk, rate) for chunk in split([block.audio], rate)):
+        inside = peaks[round(span.start * rate) : round(span.end * rate)]
+        if sounding(inside, rate, _SILENCE_THRESHOLD * peaks.max()) > _MIN_SOUND_SECONDS:
+            missed.append(block.time_map.to_input(span.shifted(block.time_map.outputs[0])))
+    return missed

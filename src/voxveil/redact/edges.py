@@ -12,8 +12,8 @@ import numpy as np
 
 from voxveil.dsp import Floats
 from voxveil.dsp.align import align
-from voxveil.pretrained.recognizer import Word
 from voxveil.pretrained.wav2vec2 import HOP, LETTERS, RATE, SPACE
+from voxveil.timeline import Segment
 
 # All in seconds.
 _MARGIN = 0.16
@@ -31,7 +31,7 @@ class _Letters:
     agreed: bool
 
 
-def with_margins(words: Sequence[Word], logits: Floats | None) -> list[Word]:
+def with_margins(words: Sequence[Segment], logits: Floats | None) -> list[Segment]:
     """Return the words with the times to mute. `logits` are wav2vec2's for the same sound."""
     letters = _locate(words, logits) if words and logits is not None else [None] * len(words)
     timed = []
@@ -50,7 +50,7 @@ def with_margins(words: Sequence[Word], logits: Floats | None) -> list[Word]:
     return timed
 
 
-def _locate(words: Sequence[Word], logits: Floats) -> Sequence[_Letters | None]:
+def _locate(words: Sequence[Segment], logits: Floats) -> Sequence[_Letters | None]:
     """Find each word's letters by forced alignment, unless they land away from Whisper's time."""
     spellings = [[*_spelling(word.text), SPACE] for word in words]
     tokens = np.array([token for spelling in spellings for token in spelling], int)

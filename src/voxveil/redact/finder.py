@@ -9,17 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxveil.cache import once
-from voxveil.corpus.span import Span, clock
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import resample, rms, runs
+from voxveil.engine.channels import separate
 from voxveil.engine.chunks import Chunk
-from voxveil.engine.scenes import separate
 from voxveil.errors import LanguageError
 from voxveil.pretrained import entities, recognizer, wav2vec2, whisper
-from voxveil.pretrained.recognizer import Word
 from voxveil.redact import patterns
 from voxveil.redact.edges import with_margins
 from voxveil.redact.request import Request
+from voxveil.timeline import Segment, clock
 
 UNCLEAR = "unclear"
 
@@ -35,14 +34,14 @@ _ENDS_SENTENCE = re.compile(r"(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\bSt)[.?!
 
 @dataclass(frozen=True)
 class Reading:
-    """The words of each scene in a chunk, and the spans that could not be read.
+    """The words of each channel group in a chunk, and the spans that could not be read.
 
     `spelt` is wav2vec2's reading, which unlike Whisper's never loses count in a row of digits.
     """
 
-    scenes: list[list[Word]]
-    unclear: list[Span]
-    spelt: list[list[Word]] = field(default_factory=list)
+    groups: list[list[Segment]]
+    unclear: list[Segment]
+    spelt: list[list[Segment]] = field(default_factory=list)
 
 
 _tagger = once(entities.Tagger)
@@ -71,29 +70,31 @@ class Finder:
             heard = self._whisper.listen(audio, not (self._converted or self._request.english))
             _check_language(heard.languages, start)
             if not heard.whole:
-                reading.unclear.append(Span(start, start + len(signal) / rate, tier=UNCLEAR))
+                reading.unclear.append(Segment(start, start + len(signal) / rate, UNCLEAR))
             words = self._complete(audio, heard.words) if heard.whole else heard.words
             logits = self._back(self._front(audio)) if self._needs_letters(words) else None
             words = with_margins(words, logits)
-            reading.scenes.append([Word(w.text, start + w.start, start + w.end) for w in words])
+            reading.groups.append([word.shifted(start) for word in words])
             if logits is not None and "numbers" in self._request.kinds:
                 reading.spelt.append(list(self._spell(logits, start)))
         return reading
 
-    def _needs_letters(self, words: Sequence[Word]) -> bool:
+    def _needs_letters(self, words: Sequence[Segment]) -> bool:
         """wav2vec2 listens for numbers, and otherwise only where there is a secret to time."""
         if "numbers" in self._request.kinds:
             return True
         return bool(words) and any(self._secrets([word.text for word in words], {0}))
 
-    def _spell(self, logits: Floats, start: float) -> Iterator[Word]:
+    def _spell(self, logits: Floats, start: float) -> Iterator[Segment]:
         best, step = logits.argmax(1), wav2vec2.HOP / wav2vec2.RATE
         for first, end in runs(best != wav2vec2.SPACE):
             if len(letters := first + np.flatnonzero(best[first:end] > wav2vec2.SPACE)):
-                times = (start + step * int(frame) for frame in (letters[0], letters[-1] + 1))
-                yield Word(wav2vec2.spell(best[first:end]).lower(), *times)
+                text = wav2vec2.spell(best[first:end]).lower()
+                yield Segment(
+                    start + step * int(letters[0]), start + step * int(letters[-1] + 1), text=text
+                )
 
-    def _complete(self, audio: Floats, words: list[Word]) -> list[Word]:
+    def _complete(self, audio: Floats, words: list[Segment]) -> list[Segment]:
         """Listen apart to sound that no word accounts for: Whisper sometimes skips a phrase."""
         if not words:
             return []
@@ -105,29 +106,29 @@ class Finder:
             letters = len(word.text) + 3 * len(re.findall(r"\d", word.text))
             if sounding(own, whisper.RATE, _LEVEL) > _WORD + _LETTER * letters:
                 again = self._whisper.listen(own, False).words
-                complete += [Word(w.text, word.start, word.end) for w in again]
+                complete += [replace(word, text=w.text) for w in again]
         return complete
 
-    def find(self, readings: Iterable[Reading]) -> list[Span]:
-        """Return padded spans, with the kind as their tier and the words as their label."""
-        streams, openings, spans = defaultdict[int, list[Word]](list), defaultdict(set), []
-        spelt = defaultdict[int, list[Word]](list)
+    def find(self, readings: Iterable[Reading]) -> list[Segment]:
+        """Return padded spans, each with its kind and its words."""
+        streams, openings, spans = defaultdict[int, list[Segment]](list), defaultdict(set), []
+        spelt = defaultdict[int, list[Segment]](list)
         for reading in readings:
-            for scene, words in enumerate(reading.spelt):
-                spelt[scene] += words
+            for group, words in enumerate(reading.spelt):
+                spelt[group] += words
             spans += [] if self._converted else reading.unclear
-            for scene, words in enumerate(reading.scenes):
-                openings[scene].add(len(streams[scene]))
-                streams[scene] += words
-        for scene, words in streams.items():
+            for group, words in enumerate(reading.groups):
+                openings[group].add(len(streams[group]))
+                streams[group] += words
+        for group, words in streams.items():
             texts = [word.text for word in words]
-            for kind, first, end in self._secrets(texts, openings[scene]) if words else ():
-                spans.append(Span(*padded(words[first:end]), " ".join(texts[first:end]), kind))
+            for kind, first, end in self._secrets(texts, openings[group]) if words else ():
+                spans.append(Segment(*padded(words[first:end]), kind, " ".join(texts[first:end])))
         for words in spelt.values():
             texts = [word.text for word in words]
             for first, end in patterns.numbers(texts):
                 times = padded(words[first:end], _SPELT_PADDING)
-                spans.append(Span(*times, " ".join(texts[first:end]), "numbers"))
+                spans.append(Segment(*times, "numbers", " ".join(texts[first:end])))
         return sorted(spans)
 
     def _secrets(self, words: Sequence[str], openings: set[int]) -> Iterator[tuple[str, int, int]]:
@@ -162,7 +163,7 @@ class Finder:
         return kinds
 
 
-def padded(words: Sequence[Word], padding: tuple[float, float] = (0, 0)) -> tuple[float, float]:
+def padded(words: Sequence[Segment], padding: tuple[float, float] = (0, 0)) -> tuple[float, float]:
     """Return the times to mute for some words, with any more seconds before and after."""
     start, end = min(word.start for word in words), max(word.end for word in words)
     return round(max(start - padding[0], 0), 2), round(end + padding[1], 2)

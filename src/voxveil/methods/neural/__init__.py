@@ -12,16 +12,16 @@ import numpy as np
 from numpy.random import Generator
 
 from voxveil.cache import once
-from voxveil.corpus.span import Span
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import fit, ramp, resample, rms, runs
 from voxveil.errors import UsageError
-from voxveil.methods import mapper
+from voxveil.methods import Method, mapper
 from voxveil.methods.neural import intonation, listener, speaker
 from voxveil.methods.neural.manner import Manner
 from voxveil.pretrained import piper, segmentation, whisper
 from voxveil.pretrained.hub import fetch
 from voxveil.pretrained.runtime import Flexible, built
+from voxveil.timeline import Conversion
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -50,7 +50,7 @@ class Voice:
     manner: int = 0
 
 
-class Neural:
+class Neural(Method[Voice]):
     """Whisper's encoder, our mapper and a Piper voice's decoder."""
 
     def __init__(self, *, keep: str = "") -> None:
@@ -93,17 +93,11 @@ class Neural:
             return 1
         return float(0.9 * abs(np.log(one.shift / other.shift)) / np.log(_SHIFTS[1] / _SHIFTS[0]))
 
-    def convert(self, audio: Floats, rate: int, voice: Voice, rng: Generator) -> Floats:
+    def convert(self, audio: Floats, rate: int, voice: Voice, rng: Generator) -> Conversion:
         """Speak the speech in at most 25 s of audio. Everything else becomes silence."""
-        return self.attempt(audio, rate, voice, rng)[0]
-
-    def attempt(
-        self, audio: Floats, rate: int, voice: Voice, rng: Generator
-    ) -> tuple[Floats, list[Span]]:
-        """Convert, and also say where the words cannot be trusted, and why."""
         output = np.zeros_like(audio)
         if not audio.any():
-            return output, []
+            return Conversion(output)
         codes, speech, unclear = listener.listen(resample(audio, rate, whisper.RATE), _mapper())
         codes = codes[:, list(piper.VOICES).index(voice.base)]
         spoken, say = np.zeros(len(audio), bool), _in_voice(voice)
@@ -112,10 +106,10 @@ class Neural:
             said = resample(say(codes[2 * first : 2 * last], rng), piper.RATE * voice.shift, rate)
             output[span], spoken[span] = _fade(fit(said, len(output[span])), rate), True
         if not output.any():
-            return output, unclear
+            return Conversion(output, unclear=unclear)
         if self._intonation:
             output = intonation.follow(output, audio * spoken, rate)
-        return output * _gain(output[spoken], audio[spoken]), unclear
+        return Conversion(output * _gain(output[spoken], audio[spoken]), unclear=unclear)
 
 
 def _in_voice(voice: Voice) -> Callable[[Floats, Generator], Floats]:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from voxveil.corpus.span import Span
 from voxveil.dsp import Floats
 from voxveil.methods.mapper import CAUSES, FRAME, POOLED
 from voxveil.pretrained.whisper import RATE
+from voxveil.timeline import Segment
 
 LANGUAGES = ("en", "de", "es", "fr")
 """Those in which the method has been measured."""
@@ -24,13 +24,13 @@ _SAID = {
 }
 
 
-def doubts(signs: Floats, speech: NDArray[np.bool_], mel: Floats) -> Iterator[Span]:
+def doubts(signs: Floats, speech: NDArray[np.bool_], mel: Floats) -> Iterator[Segment]:
     """Yield spans, labelled with their cause. `speech` marks frames; see `mapper` for `signs`."""
     shares = np.add.reduceat(speech, np.arange(len(signs)) * POOLED) / POOLED
     damage, foreign, causes = signs[:, 0], signs[:, 1], signs[:, 2:]
     for first, end in _excesses(shares * (damage - _RUINED) - _PAUSE, 0):
         cause = CAUSES[int((shares[first:end] @ causes[first:end]).argmax())]
-        yield Span(first * _STEP, end * _STEP, _SAID[cause])
+        yield Segment(first * _STEP, end * _STEP, _SAID[cause])
         shares[first:end] = 0
     if shares.sum() >= _SPOKEN and shares @ foreign > _FOREIGN * shares.sum():
         from voxveil.pretrained import recognizer  # Slow to load, and English never needs it.
@@ -40,7 +40,7 @@ def doubts(signs: Floats, speech: NDArray[np.bool_], mel: Floats) -> Iterator[Sp
             first, last = np.flatnonzero(shares)[[0, -1]].tolist()
             likeliest = max(chances, key=chances.__getitem__)
             cause = f"the language (perhaps {likeliest!r}) is none of {', '.join(LANGUAGES)}"
-            yield Span(first * _STEP, (last + 1) * _STEP, cause)
+            yield Segment(first * _STEP, (last + 1) * _STEP, cause)
 
 
 def is_ruined(signs: Floats) -> bool:

@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from voxveil.corpus.span import Span
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import fit, runs, widen
 from voxveil.methods.mapper import FRAME, POOLED, spectrum
@@ -11,6 +10,7 @@ from voxveil.methods.neural.doubt import doubts, is_ruined
 from voxveil.methods.neural.overlooked import overlooked
 from voxveil.pretrained.runtime import Flexible
 from voxveil.pretrained.whisper import RATE
+from voxveil.timeline import Segment
 
 # A stretch is speech if its logits stay above the first, and above the second for more frames
 # than a click gets.
@@ -23,7 +23,7 @@ _REPORT_THRESHOLD = 0.8  # A probability of speech that words reach, and househo
 _UNREADABLE = "what may be speech is too short or noisy to make out"
 
 
-def listen(audio: Floats, mapper: Flexible) -> tuple[Floats, NDArray[np.bool_], list[Span]]:
+def listen(audio: Floats, mapper: Flexible) -> tuple[Floats, NDArray[np.bool_], list[Segment]]:
     """Return codes for audio at 16 kHz, a mark on each frame to speak, and the unclear speech.
 
     Speech that the mapper overlooks is played to it again, alone. What it still cannot make out
@@ -46,7 +46,7 @@ def listen(audio: Floats, mapper: Flexible) -> tuple[Floats, NDArray[np.bool_], 
             for half in (0, 1):  # A frame has two rows of codes.
                 codes[2 * frames[new] + half] = again[2 * places[new] + half]
         elif probability > _REPORT_THRESHOLD:
-            unclear.append(Span(first * FRAME / RATE, end * FRAME / RATE, _UNREADABLE))
+            unclear.append(Segment(first * FRAME / RATE, end * FRAME / RATE, _UNREADABLE))
     return codes, widen(speech, _MARGIN_FRAMES), unclear
 
 
