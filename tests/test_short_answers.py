@@ -5,7 +5,7 @@ import pytest
 from scipy import signal
 
 import voxveil
-from tests.helpers import RATE, say
+from tests.helpers import RATE, Hum, babble, save, say
 from voxveil.dsp.signal import rms
 from voxveil.methods.neural import listener
 from voxveil.pretrained import recognizer, segmentation
@@ -74,3 +74,26 @@ def test_speech_that_cannot_be_made_out_is_reported_and_no_words_are_invented(fi
         voxveil.anonymize_array(muffled, RATE, **fixed)
     with pytest.warns(RuntimeWarning, match="to make out"):
         assert not voxveil.anonymize_array(muffled, RATE, unclear="speak", **fixed).any()
+
+
+class Clipped(Hum):
+    """Finds the first and the last 0.2 s of every block unclear, as if a word were cut there."""
+
+    def convert(self, audio, rate, voice, rng):
+        end = len(audio) / rate
+        unclear = [voxveil.Segment(0, 0.2, "cut"), voxveil.Segment(end - 0.2, end, "cut")]
+        return voxveil.Conversion(super().convert(audio, rate, voice, rng), unclear=unclear)
+
+
+@pytest.mark.parametrize("turns", [None, "start,end,speaker\n0,4,A\n4,21,B\n21,30,A\n"])
+def test_words_that_only_the_engine_has_cut_are_not_reported(turns, tmp_path):
+    options = {"method": Clipped(), "unclear": "mute"}
+    if turns:
+        options["speakers"] = tmp_path / "turns.csv"
+        options["speakers"].write_text(turns)
+    source = save(tmp_path / "in.wav", babble(30))
+    (done,) = voxveil.anonymize(source, tmp_path / "out.wav", **options).converted
+    assert [warning.split(" cut")[0] for warning in done.warnings] == [
+        "from 0:00.0 to 0:00.2",
+        "from 0:29.8 to 0:30.0",
+    ]

@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import ramp
 from voxveil.parallel import check_jobs, granted, in_order
-from voxveil.timeline import Conversion, TimeMap
+from voxveil.timeline import Conversion, Segment, TimeMap
 
 _Result = TypeVar("_Result")
 
@@ -110,9 +110,16 @@ def join(converted: Iterable[tuple[Chunk, Conversion]], rate: int) -> Iterator[C
             block,
             TimeMap(*(pairs / rate).T),
             [w.shifted(offset) for w in conversion.words if edges[0] <= w.middle * rate < edges[1]],
-            [segment.shifted(offset) for segment in conversion.unclear],
+            [s.shifted(offset) for s in conversion.unclear if _is_own(s, chunk, rate)],
         )
         position += len(block)
+
+
+def _is_own(segment: Segment, chunk: Chunk, rate: int) -> bool:
+    """What lies wholly in the context, such as half a word, is the neighbour's to judge."""
+    if chunk.before and segment.end * rate <= chunk.before:
+        return False
+    return not chunk.after or segment.start * rate < len(chunk.audio) - chunk.after
 
 
 def windows(blocks: Iterable[Floats], size: int) -> Iterator[Floats]:

@@ -10,7 +10,7 @@ from voxveil.dsp import Floats
 from voxveil.dsp.stretch import stretch
 from voxveil.engine.chunks import Chunk
 from voxveil.engine.turns import STEPS, smooth_power
-from voxveil.timeline import Conversion, TimeMap
+from voxveil.timeline import Conversion, Segment, TimeMap
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def mix_pieces(
         words += [
             word.shifted(offset) for word in own.words if _is_active(piece, word.middle * rate)
         ]
-        unclear += [segment.shifted(offset) for segment in own.unclear]
+        unclear += [s.shifted(offset) for s in own.unclear if _is_ever_active(piece, s, rate)]
     return Conversion(output, time_map, sorted(words), unclear)
 
 
@@ -58,6 +58,12 @@ def _follow(piece: Piece, time_map: TimeMap, rate: int) -> tuple[int, Floats]:
         if shares is not None:
             shares = shares.take(np.rint(times * rate).astype(int), mode="clip")
     return first, audio if shares is None else audio * shares
+
+
+def _is_ever_active(piece: Piece, segment: Segment, rate: int) -> bool:
+    """Half a word at a piece's edge is only context, and another piece has the whole of it."""
+    frames = slice(round(segment.start * rate), round(segment.end * rate))
+    return piece.shares is None or bool(piece.shares[frames].any())
 
 
 def _is_active(piece: Piece, frame: float) -> bool:
