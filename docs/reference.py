@@ -20,6 +20,12 @@ for a wrong call. Functions raise `voxveil.VoxveilError`, or one of its kinds su
 _OTHERS = [
     "anonymize_array",
     "Report",
+    "Method",
+    "Conversion",
+    "Segment",
+    "TimeMap",
+    "TimeMap.forward",
+    "TimeMap.back",
     "activity.encode_blocks",
     "activity.read_vectors",
     "activity.Model.load",

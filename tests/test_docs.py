@@ -88,5 +88,16 @@ def test_commands_options_links_and_paths_exist(page):
         assert (ROOT / path).exists() or (ROOT / "src/voxveil" / path).exists(), path
 
 
+def test_each_guarantee_names_a_test_that_exists():
+    section = PAGES["docs/threat-model.md"].read_text("utf-8").partition("| Guarantee |")[2]
+    _, *rows = re.findall(r"^\|.*", section, re.M)
+    assert rows
+    for row in rows:
+        named = re.findall(r"`([\w/]+\.py)::(\w+)`", row)
+        assert named, row
+        for file, name in named:
+            assert f"def {name}(" in (ROOT / "tests" / file).read_text("utf-8"), name
+
+
 def test_the_reference_is_up_to_date():
     assert reference.PAGE.read_text("utf-8") == reference.text()

@@ -19,7 +19,18 @@ _DEEPER = 0.8  # Lower than any pseudo-voice, so that the change is easy to hear
 
 
 def demo(clip: StrPath | None = None, *, out: StrPath = "voxveil-demo") -> Report:
-    """Anonymize a clip, or else a sentence of synthetic speech, into a new folder under `out`."""
+    """Anonymize a clip, or else a sentence of synthetic speech, into a new folder under `out`.
+
+    Args:
+        clip: A recording.
+        out: The folder in which each demo gets a numbered one.
+
+    Raises:
+        VoxveilError: As `anonymize` does.
+
+    Example:
+        print(voxveil.demo().converted[0].target)
+    """
     folder = next(path for n in count(1) if not (path := Path(out, str(n))).exists())
     if clip is None:
         clip = folder / "original.wav"

@@ -1,11 +1,10 @@
 """Get the models ahead of time."""
 
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from voxveil.errors import UsageError
 from voxveil.methods import neural
-from voxveil.parallel import cores
+from voxveil.parallel import each
 from voxveil.pretrained.hub import adopt, fetch, models_folder
 from voxveil.storage import StrPath
 
@@ -14,6 +13,12 @@ def models(folder: StrPath | None = None, *, all: bool = False) -> Path:
     """Download and check the models, or take them from `folder`. Return where they are kept.
 
     After this, anonymizing uses no network, and with `all` nor do redaction and recognition.
+
+    Raises:
+        ModelError: If a download fails, or `folder` lacks a model.
+
+    Example:
+        voxveil.models("/media/usb/models", all=True)
     """
     pins = list(neural.PINS)
     if all:
@@ -24,8 +29,7 @@ def models(folder: StrPath | None = None, *, all: bool = False) -> Path:
         if not Path(folder).is_dir():
             raise UsageError(f"{folder}: no such folder")
         adopt(pins, Path(folder))
-    with ThreadPoolExecutor(cores()) as pool:
-        intact = list(pool.map(lambda pin: pin.matches(pin.path), pins))
+    intact = each(lambda pin: pin.matches(pin.path), pins)
     for pin, there in zip(pins, intact, strict=True):
         if not there:  # Not on a thread, where Ctrl-C would wait for the download.
             fetch(pin)

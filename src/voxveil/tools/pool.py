@@ -1,7 +1,6 @@
 """Build a pool of target voices from a corpus."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from voxveil.engine.clips import open_clips
 from voxveil.errors import InputError, UsageError, usable_paths
 from voxveil.methods import acoustic, vtln
 from voxveil.methods.pool import CLASSES, MOST_VOICES, SEXES, Pool
-from voxveil.parallel import cores
+from voxveil.parallel import each
 from voxveil.storage import StrPath, as_paths, check_output
 
 _UTTERANCES, _PIECE = 6, 300  # Of a speaker; and the frames for one embedding.
@@ -51,7 +50,21 @@ def pool(
     force: bool = False,
     progress: Callable[[float], None] = lambda share: None,
 ) -> Pooled:
-    """Average each `group` speakers of one sex and similar pitch into a voice, and write them."""
+    """Average each `group` speakers of one sex and similar pitch into a voice, and write them.
+
+    Args:
+        corpus: Folders with a subfolder a speaker, tables or Kaldi directories.
+        out: The file to write.
+        group: How many speakers make one voice.
+        force: Replace an output that exists.
+        progress: Called with the share of the speakers that is done.
+
+    Raises:
+        InputError: If there are too few speakers, or too many.
+
+    Example:
+        voxveil.pool("volunteers", "ours.pool")
+    """
     paths = as_paths(corpus)
     if group < 1 or not paths:
         raise UsageError("a pool needs a corpus, and groups of 1 or more speakers")
@@ -61,11 +74,7 @@ def pool(
         raise InputError(f"{paths[0]}: would give over {MOST_VOICES} voices; raise --group")
     inputs = [*paths, *(u.path for own in speakers.values() for u in own)]
     check_output(Path(out), inputs, force=force)
-    found = {}
-    with ThreadPoolExecutor(cores()) as threads:
-        for name, profile in zip(speakers, threads.map(_profile, speakers.values()), strict=True):
-            found[name] = profile
-            progress(len(found) / len(speakers))
+    found = dict(zip(speakers, each(_profile, list(speakers.values()), progress), strict=True))
     groups = _groups([profile for profile in found.values() if profile], group)
     if not groups:
         raise InputError(f"{paths[0]}: needs {group} speakers of one sex with voiced speech")
