@@ -13,10 +13,11 @@ from tests.test_vocoder import vowel
 from voxveil.cli import app
 from voxveil.dsp import bands, vocoder, warp
 from voxveil.dsp.signal import resample
-from voxveil.methods import acoustic, find_method, vtln
-from voxveil.methods.pool import SHIPPED, Pool
-from voxveil.methods.voicemask import Mask
-from voxveil.methods.xvector import Lot
+from voxveil.methods import find_method
+from voxveil.methods.baselines import acoustic, vtln
+from voxveil.methods.baselines.pool import SHIPPED, Pool
+from voxveil.methods.baselines.voicemask import Mask
+from voxveil.methods.baselines.xvector import Selection
 from voxveil.metrics.words import word_errors
 
 VOCODED = ["dsr", "voicemask", "vtln", "xvector"]
@@ -131,7 +132,7 @@ def test_pseudo_speakers_are_selected_as_asked(distance):
 
     def chosen(options):
         method = find_method(f"xvector:distance={distance},{options}")
-        lots = (Lot(v.coin, v.seeds, v.priorities, source) for v in drawn("xvector", 30))
+        lots = (Selection(v.coin, v.seeds, v.priorities, source) for v in drawn("xvector", 30))
         return [method.select(lot) for lot in lots]
 
     def gap(options, to=lambda group: source):

@@ -7,7 +7,7 @@ import voxveil
 from tests.helpers import RATE
 from voxveil.dsp.pitch import pitch
 from voxveil.dsp.poles import burg
-from voxveil.methods.mcadams import McAdams
+from voxveil.methods.baselines.mcadams import McAdams
 
 
 def test_burg_against_librosa(speech):

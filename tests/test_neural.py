@@ -16,7 +16,7 @@ from voxveil.engine import guard
 from voxveil.engine.voices import Assignment, Strategy
 from voxveil.keys import Key
 from voxveil.methods import find_method
-from voxveil.methods.neural import Voice, doubt
+from voxveil.methods.neural import Voice, confidence
 from voxveil.metrics.words import word_errors
 from voxveil.pretrained import piper
 from voxveil.tools.demo import TEXT
@@ -105,13 +105,13 @@ def test_awkward_files(tmp_path, wav2vec2, fixed):
             assert jiwer.cer(said, heard) < 0.2, done.source
 
 
-def test_each_recording_gets_its_own_manner_and_keeps_its_voice(speech):
+def test_each_recording_gets_its_own_style_and_keeps_its_voice(speech):
     method, voice = find_method("neural"), Voice("john", 1, (0,) * 6)
     first, again, other = (
         method.analyse(voice, audio.copy, RATE) for audio in (speech, speech, speech[1:])
     )
     assert first == again != other
-    assert replace(first, manner=0) == replace(other, manner=0) == voice
+    assert replace(first, style_seed=0) == replace(other, style_seed=0) == voice
     assert not np.allclose(convert(speech, first), convert(speech, other), atol=1e-3)
 
 
@@ -163,7 +163,7 @@ def test_ruined_speech_stops_the_job_with_its_time_and_cause(speech, tmp_path, f
 def test_only_untested_languages_are_refused(monkeypatch):
     audio, rate = soundfile.read(DATA / "languages/es/fleurs-es-000.ogg", dtype="float32")
     assert voxveil.anonymize_array(audio, rate).any()
-    monkeypatch.setattr(doubt, "LANGUAGES", ("en", "de"))
+    monkeypatch.setattr(confidence, "LANGUAGES", ("en", "de"))
     with pytest.raises(voxveil.UnclearError, match="perhaps 'es'"):
         voxveil.anonymize_array(audio, rate)
 

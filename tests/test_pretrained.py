@@ -16,10 +16,10 @@ from transformers.models.whisper.modeling_whisper import WhisperEncoder
 
 import voxveil
 from benchmarks import stock
-from recipes.mapper.network import Mapper, doubter
+from recipes.mapper.network import Mapper, quality_estimator
 from voxveil.dsp.mel import mel_power
 from voxveil.dsp.signal import fit
-from voxveil.methods import mapper
+from voxveil.methods.neural import mapper
 from voxveil.metrics.words import word_errors
 from voxveil.pretrained import hub, piper, recognizer, whisper
 from voxveil.pretrained.dnsmos import Dnsmos
@@ -72,7 +72,10 @@ def test_whisper_encoder(quantize, error, encoded):
 
 
 def test_mapper():
-    weights, networks = load_file(mapper.WEIGHTS), {"": Mapper().eval(), "doubt.": doubter().eval()}
+    weights, networks = (
+        load_file(mapper.WEIGHTS),
+        {"": Mapper().eval(), "doubt.": quality_estimator().eval()},
+    )
     for prefix, network in networks.items():
         network.load_state_dict(
             {n: torch.from_numpy(weights[prefix + n]) for n in network.state_dict()}

@@ -7,7 +7,7 @@ import pytest
 import voxveil
 from tests.activity.sounds import KINDS
 from tests.helpers import RATE, STORED, Hum, babble, save
-from voxveil.methods.pool import Pool
+from voxveil.methods.baselines.pool import Pool
 from voxveil.metrics.words import word_errors
 from voxveil.tools.demo import TEXT
 

@@ -15,7 +15,7 @@ from voxveil.auditing.report.plots import speaker_map
 from voxveil.corpus.load import read_corpus
 from voxveil.dsp import vocoder
 from voxveil.engine.clips import open_clips
-from voxveil.methods import acoustic, dsr
+from voxveil.methods.baselines import acoustic, dsr
 
 FRAMES = 100
 

@@ -23,9 +23,9 @@ from voxveil.corpus.load import read_corpus
 from voxveil.corpus.utterance import Utterance
 from voxveil.engine.clips import RATE, open_clips
 from voxveil.learn.stack import Stack
-from voxveil.methods import mapper
 from voxveil.metrics.intervals import bootstrap
 from voxveil.metrics.words import word_errors
+from voxveil.pretrained import whisper
 
 LETTERS = "_ 'ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 UTTERANCES, STEPS, BATCH = 240, 700, 4
@@ -35,7 +35,9 @@ UTTERANCES, STEPS, BATCH = 240, 700, 4
 @torch.autocast("cpu")
 def encode(encoder: torch.nn.Module, audio: np.ndarray) -> Tensor:
     """Run the encoder without its padding to 30 s."""
-    x = functional.gelu(encoder.conv1(torch.from_numpy(mapper.spectrum(audio)).transpose(1, 2)))
+    x = functional.gelu(
+        encoder.conv1(torch.from_numpy(whisper.leveled_log_mel(audio)).transpose(1, 2))
+    )
     x = functional.gelu(encoder.conv2(x)).transpose(1, 2)
     x = x + encoder.embed_positions.weight[: x.shape[1]]
     for layer in encoder.layers:

@@ -18,7 +18,7 @@ from recipes.acoustic.network import Acoustic
 from recipes.optimize import optimize
 from voxveil.dsp.bands import BANDS
 from voxveil.learn.bottleneck import divergence
-from voxveil.methods.acoustic import CONTENT
+from voxveil.methods.baselines.acoustic import CONTENT
 
 # Steps, and the weight of the KL term. Under the first, that of Chou et al., the networks learn
 # quickly but the content keeps the speaker.

@@ -12,7 +12,8 @@ from recipes.mapper import corpus, features
 from voxveil.corpus.load import read_corpus
 from voxveil.dsp import vocoder, warp
 from voxveil.dsp.bands import BANDS, CENTRES, to_bands
-from voxveil.methods import acoustic, mapper
+from voxveil.methods.baselines import acoustic
+from voxveil.methods.neural import mapper
 
 CROP, BATCH = 112, 28
 

@@ -1,4 +1,4 @@
-"""The networks in PyTorch. voxveil.methods.acoustic builds the same for ONNX Runtime."""
+"""The networks in PyTorch. voxveil.methods.baselines.acoustic builds the same for ONNX Runtime."""
 
 import torch
 from torch import Tensor, nn
@@ -7,7 +7,7 @@ from torch.nn import functional
 from voxveil.dsp.bands import BANDS
 from voxveil.learn.bottleneck import Bottleneck
 from voxveil.learn.stack import Stack
-from voxveil.methods.acoustic import BLOCKS, CONTENT, EMBEDDING, WIDTH
+from voxveil.methods.baselines.acoustic import BLOCKS, CONTENT, EMBEDDING, WIDTH
 
 _SPECTRAL, _PROSODY = 2 * (BANDS + 1), 6
 

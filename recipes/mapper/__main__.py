@@ -16,7 +16,7 @@ from safetensors.numpy import save_file
 from recipes.mapper import sounding
 from recipes.mapper.align import Aligner, Target
 from recipes.mapper.batches import Source
-from recipes.mapper.doubt import train_doubter
+from recipes.mapper.confidence import train_quality_estimator
 from recipes.mapper.features import STEP, cached
 from recipes.mapper.material import Material
 from recipes.mapper.network import Mapper
@@ -24,7 +24,7 @@ from recipes.mapper.refine import Sounded, refine, untranscribed
 from recipes.mapper.surrogate import Voices, imitate
 from recipes.mapper.train import train
 from voxveil.dsp import Floats
-from voxveil.methods.mapper import CODE
+from voxveil.methods.neural.mapper import CODE
 from voxveil.pretrained.piper import VOICES
 
 FIRST_STEPS = 600
@@ -56,7 +56,9 @@ def main(data: Path, work: Path, out: Path) -> None:
         train(model, synthetic + real, steps, work / f"round-{number}.pt")
     spaces = np.stack([np.vstack([a.space.scale, a.space.centre, a.space.basis]) for a in aligners])
     _refine(model, material, targets, spaces, silence)
-    weights = model.state_dict() | train_doubter(model, material).state_dict(prefix="doubt.")
+    weights = model.state_dict() | train_quality_estimator(model, material).state_dict(
+        prefix="doubt."
+    )
     arrays = {name: tensor.half().numpy() for name, tensor in weights.items()}
     example = _heard(model, material.clean().states[:_EXAMPLE]).swapaxes(0, 1)
     for name, rows in (("space", spaces), ("silence", silence), ("example", example)):

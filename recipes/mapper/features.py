@@ -12,14 +12,14 @@ import numpy as np
 
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import fit
-from voxveil.methods import mapper
+from voxveil.methods.neural import mapper
 from voxveil.pretrained import whisper
 from voxveil.pretrained.graph import Graph
 from voxveil.pretrained.runtime import Session, built, open_session
 from voxveil.storage import atomic
 
 WIDTH = 768 * len(mapper.TAPS)
-STEP = mapper.LIMIT / 127
+STEP = mapper.STATE_LIMIT / 127
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,8 @@ def _encoder() -> Session:
 
 
 def states(audio: Floats) -> Floats:
-    whole = fit(audio, -(-len(audio) // mapper.FRAME) * mapper.FRAME)
-    return _encoder().run(None, {"mel": mapper.spectrum(whole)})[0][0]
+    whole = fit(audio, -(-len(audio) // whisper.FRAME) * whisper.FRAME)
+    return _encoder().run(None, {"mel": whisper.leveled_log_mel(whole)})[0][0]
 
 
 def moments(clips: Iterable[Floats]) -> Floats:

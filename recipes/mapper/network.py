@@ -1,18 +1,18 @@
-"""The mapper in PyTorch. voxveil.methods.mapper builds the same network for ONNX Runtime."""
+"""The mapper in PyTorch. voxveil.methods.neural.mapper builds the same network for ONNX Runtime."""
 
 import torch
 from torch import Tensor, nn
 
 from recipes.mapper.features import WIDTH
 from voxveil.learn.stack import Stack, drop
-from voxveil.methods.mapper import BLOCKS, CAUSES, CODE
+from voxveil.methods.neural.mapper import BLOCKS, CAUSES, CODE
 from voxveil.pretrained.piper import VOICES
 
 _NARROW = 63
 _NOISE = 0.3
 
 
-def doubter() -> Stack:
+def quality_estimator() -> Stack:
     return Stack(WIDTH, BLOCKS["doubt"], 2 + len(CAUSES), 0.1)
 
 
@@ -23,7 +23,7 @@ class Mapper(nn.Module):
         self.head = Stack(_NARROW, BLOCKS["head"], 2 * len(VOICES) * CODE, 0)
 
     def forward(self, states: Tensor) -> tuple[Tensor, Tensor]:
-        """Return codes as (crops, 10 ms frames, voices, CODE), and the log odds of speech."""
+        """Return codes as (crops, 10 ms frames, voices, CODE), and the logits of speech."""
         x = self.trunk(drop(states, 0.15 * self.training))
         content = torch.tanh(x[..., 1:])
         if self.training:  # Detail that the noise drowns is not worth passing on.

@@ -10,7 +10,7 @@ from recipes.mapper.align import Target
 from recipes.mapper.material import Material
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import fit
-from voxveil.methods import mapper
+from voxveil.pretrained import whisper
 
 
 def listen(
@@ -24,8 +24,8 @@ def listen(
     )
 
     def states(audio: Floats) -> Floats:
-        whole = fit(audio, -(-len(audio) // mapper.FRAME) * mapper.FRAME)
-        return listener.hear(mapper.spectrum(whole))
+        whole = fit(audio, -(-len(audio) // whisper.FRAME) * whisper.FRAME)
+        return listener.hear(whisper.leveled_log_mel(whole))
 
     def english(index: int) -> Floats:
         return states(material.utterances[index].read())

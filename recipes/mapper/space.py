@@ -7,7 +7,7 @@ import numpy as np
 
 from recipes.mapper.material import Reading
 from voxveil.dsp import Floats
-from voxveil.methods.mapper import CODE
+from voxveil.methods.neural.mapper import CODE
 from voxveil.pretrained.piper import CHANNELS
 
 

@@ -17,8 +17,8 @@ from voxveil.dsp import Floats
 from voxveil.dsp.mel import mel_power
 from voxveil.dsp.signal import fit, resample, rms
 from voxveil.learn.stack import Stack
-from voxveil.methods.mapper import CODE
 from voxveil.methods.neural import speaker
+from voxveil.methods.neural.mapper import CODE
 from voxveil.pretrained import piper
 from voxveil.pretrained.runtime import Flexible
 

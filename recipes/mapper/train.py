@@ -27,10 +27,10 @@ def errors(
 ) -> tuple[torch.Tensor, list[torch.Tensor]]:
     """Return the codes that the model hears, their error, and that of its gate."""
     with torch.autocast("cpu"):
-        heard, odds = model(states)
+        heard, logits = model(states)
     known = ~codes[..., 0].isnan()
     # Distances, not their squares: in doubt, the nearest sound is clearer than a blend.
     squares = (heard.float() - codes.nan_to_num()).square().sum(-1)
     error = ((squares + 0.25).sqrt() * known).sum() / known.sum()
-    gate = functional.binary_cross_entropy_with_logits(odds.float(), speech)
+    gate = functional.binary_cross_entropy_with_logits(logits.float(), speech)
     return heard.float(), [error, 0.5 * gate]

@@ -15,7 +15,7 @@ from voxveil.dsp.signal import resample
 from voxveil.engine.channels import mix
 from voxveil.engine.chunks import Chunk
 from voxveil.errors import needs_extra
-from voxveil.methods import acoustic
+from voxveil.methods.baselines import acoustic
 
 STEP, STEPS_IN_HOP = 0.01, 25
 

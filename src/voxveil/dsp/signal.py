@@ -84,6 +84,11 @@ def ramp(size: int) -> Floats:
     return np.square(np.sin(np.pi / 2 * (np.arange(size, dtype=np.float32) + 0.5) / max(size, 1)))
 
 
+def smooth(values: Floats, kernel: Floats) -> Floats:
+    """Convolve with a kernel of odd length, centred. The values at the ends are held."""
+    return np.asarray(np.convolve(np.pad(values, len(kernel) // 2, "edge"), kernel, "valid"))
+
+
 def runs(marked: NDArray[np.bool_]) -> list[tuple[int, int]]:
     """Return where each run of true values starts and ends."""
     edges = np.flatnonzero(np.diff(marked, prepend=False, append=False)).tolist()

@@ -13,11 +13,11 @@ __all__ = ["METHODS", "Method", "Steps", "find_method"]
 
 METHODS: dict[str, str | Callable[..., Steps]] = {
     "neural": "voxveil.methods.neural:Neural",
-    "xvector": "voxveil.methods.xvector:XVector",
-    "dsr": "voxveil.methods.dsr:Dsr",
-    "vtln": "voxveil.methods.vtln:Vtln",
-    "voicemask": "voxveil.methods.voicemask:VoiceMask",
-    "mcadams": "voxveil.methods.mcadams:McAdams",
+    "xvector": "voxveil.methods.baselines.xvector:XVector",
+    "dsr": "voxveil.methods.baselines.dsr:Dsr",
+    "vtln": "voxveil.methods.baselines.vtln:Vtln",
+    "voicemask": "voxveil.methods.baselines.voicemask:VoiceMask",
+    "mcadams": "voxveil.methods.baselines.mcadams:McAdams",
 }
 """Each method's class, or where to import it from. Its keyword arguments are its options."""
 

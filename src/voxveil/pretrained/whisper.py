@@ -8,6 +8,7 @@ from safetensors import safe_open
 
 from voxveil.dsp import Floats
 from voxveil.dsp.mel import mel_power
+from voxveil.dsp.signal import rms
 from voxveil.pretrained.hub import Pin, fetch
 
 if TYPE_CHECKING:
@@ -27,7 +28,11 @@ TOKENS = replace(
     sha256="27fc476bfe7f17299480be2273fc0608e4d5a99aba2ab5dec5374b4482d1a566",
 )
 RATE = 16_000
+FRAME = 320
+"""Samples for each of the encoder's states."""
 HEADS = 12
+
+_INPUT_RMS = 0.05
 
 
 def log_mel(audio: Floats) -> Floats:
@@ -36,6 +41,11 @@ def log_mel(audio: Floats) -> Floats:
     logs = np.log10(power.clip(min=1e-10))
     scaled: Floats = (logs.clip(min=logs.max() - 8) + 4) / 4
     return scaled[None]
+
+
+def leveled_log_mel(audio: Floats) -> Floats:
+    """Return `log_mel` of the audio at a fixed level, which is how our networks learnt it."""
+    return log_mel(audio * np.float32(_INPUT_RMS / max(rms(audio), 1e-12)))
 
 
 def encoder_weights(layers: int) -> dict[str, Floats]:

@@ -13,8 +13,8 @@ from voxveil.dsp.bands import k_means
 from voxveil.dsp.warp import pitch_statistics
 from voxveil.engine.clips import open_clips
 from voxveil.errors import InputError, UsageError, usable_paths
-from voxveil.methods import acoustic, vtln
-from voxveil.methods.pool import CLASSES, MOST_VOICES, SEXES, Pool
+from voxveil.methods.baselines import acoustic, vtln
+from voxveil.methods.baselines.pool import CLASSES, MAX_VOICES, SEXES, Pool
 from voxveil.parallel import each
 from voxveil.storage import StrPath, as_paths, check_output
 
@@ -70,8 +70,8 @@ def pool(
         raise UsageError("a pool needs a corpus, and groups of 1 or more speakers")
     with usable_paths():
         speakers = by_speaker(u for path in paths for u in read_corpus(path).utterances)
-    if len(speakers) > group * MOST_VOICES:
-        raise InputError(f"{paths[0]}: would give over {MOST_VOICES} voices; raise --group")
+    if len(speakers) > group * MAX_VOICES:
+        raise InputError(f"{paths[0]}: would give over {MAX_VOICES} voices; raise --group")
     inputs = [*paths, *(u.path for own in speakers.values() for u in own)]
     check_output(Path(out), inputs, force=force)
     found = dict(zip(speakers, each(_profile, list(speakers.values()), progress), strict=True))

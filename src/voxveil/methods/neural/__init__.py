@@ -3,7 +3,7 @@
 import hashlib
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,9 +15,9 @@ from voxveil.cache import once
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import fit, ramp, resample, rms, runs
 from voxveil.errors import UsageError
-from voxveil.methods import Method, mapper
-from voxveil.methods.neural import intonation, listener, speaker
-from voxveil.methods.neural.manner import Manner
+from voxveil.methods import Method
+from voxveil.methods.neural import intonation, listener, mapper, speaker
+from voxveil.methods.neural.style import StylePerturbation
 from voxveil.pretrained import piper, segmentation, whisper
 from voxveil.pretrained.hub import fetch
 from voxveil.pretrained.runtime import Flexible, built
@@ -28,26 +28,26 @@ if TYPE_CHECKING:
 
 PINS = (whisper.WEIGHTS, whisper.TOKENS, segmentation.WEIGHTS, *piper.VOICES.values())
 
-_FRAME_RATE = whisper.RATE / mapper.FRAME
-_SHIFTS = (0.9, 1.12)
+_FRAME_RATE = whisper.RATE / whisper.FRAME
+_SHIFT_RANGE = (0.9, 1.12)
 _TIMBRE_HERTZ = (150, 400, 1000, 2200, 4500, 9000)
 _TIMBRE_DECIBELS = 4
 # Decibels in and out. Ordinary recordings all come out alike, because a level can link them.
-_LEVELS = ((-200, -45, -32), (-200, -45, -24))
-_PEAK = 0.95
+_LEVEL_CURVE = ((-200, -45, -32), (-200, -45, -24))
+_MAX_PEAK = 0.95
 
 
 @dataclass(frozen=True)
 class Voice:
     """A base voice, a factor on its pitch and formants, and gains in decibels on its spectrum.
 
-    `manner` seeds how it speaks in one recording.
+    `style_seed` decides its style perturbation in one recording.
     """
 
     base: str
     shift: float
     timbre: tuple[float, ...]
-    manner: int = 0
+    style_seed: int = 0
 
 
 class Neural(Method[Voice]):
@@ -72,7 +72,7 @@ class Neural(Method[Voice]):
         """Draw voices, using each base voice before any comes again."""
         # Users' keys rely on these draws: keep their order, and keep to `rng.random`.
         bases = sorted(piper.VOICES, key=lambda _: rng.random())
-        low, high = _SHIFTS
+        low, high = _SHIFT_RANGE
         return [
             Voice(
                 bases[index % len(bases)],
@@ -83,15 +83,19 @@ class Neural(Method[Voice]):
         ]
 
     def analyse(self, voice: Voice, listen: Callable[[], Floats], rate: int) -> Voice:
-        """Seed the manner by a hash, which nobody can work out without the recording."""
-        seed = hashlib.sha256(repr(voice).encode() + listen().tobytes())
-        return replace(voice, manner=int.from_bytes(seed.digest()))
+        """Seed the style by a hash, which nobody can work out without the recording."""
+        # A key gives the same samples only as long as this text stays as it is.
+        text = "Voice(base={!r}, shift={!r}, timbre={!r}, manner={!r})".format(*astuple(voice))
+        seed = hashlib.sha256(text.encode() + listen().tobytes())
+        return replace(voice, style_seed=int.from_bytes(seed.digest()))
 
     def contrast(self, one: Voice, other: Voice) -> float:
         """Return 1 for two base voices, and less for one base voice the nearer its shifts are."""
         if one.base != other.base:
             return 1
-        return float(0.9 * abs(np.log(one.shift / other.shift)) / np.log(_SHIFTS[1] / _SHIFTS[0]))
+        return float(
+            0.9 * abs(np.log(one.shift / other.shift)) / np.log(_SHIFT_RANGE[1] / _SHIFT_RANGE[0])
+        )
 
     def convert(self, audio: Floats, rate: int, voice: Voice, rng: Generator) -> Conversion:
         """Speak the speech in at most 25 s of audio. Everything else becomes silence."""
@@ -115,13 +119,13 @@ class Neural(Method[Voice]):
 def _in_voice(voice: Voice) -> Callable[[Floats, Generator], Floats]:
     """Return what speaks codes, slower by the shift, so that playing faster restores the timing."""
     base = _speaker(voice.base)
-    manner = Manner(base.spread, np.random.default_rng(voice.manner))
+    style = StylePerturbation(base.spread, np.random.default_rng(voice.style_seed))
     hertz = np.log(speaker.HERTZ.clip(min=1))
     gains = (10 ** (np.interp(hertz, np.log(_TIMBRE_HERTZ), voice.timbre) / 20)).astype(np.float32)
 
     def say(codes: Floats, rng: Generator) -> Floats:
-        slowed = speaker.pace(speaker.sharpen(manner.colour(codes), manner.crispness), voice.shift)
-        return base.say(slowed, rng, gains, manner.texture(slowed))
+        slowed = speaker.pace(speaker.sharpen(style.perturb(codes), style.sharpening), voice.shift)
+        return base.say(slowed, rng, gains, style.texture(slowed))
 
     return say
 
@@ -159,5 +163,5 @@ def _fade(speech: Floats, rate: int) -> Floats:
 
 
 def _gain(speech: Floats, source: Floats) -> np.float32:
-    decibels = np.interp(20 * np.log10(rms(source) + 1e-10), *_LEVELS)
-    return np.float32(min(10 ** (decibels / 20) / rms(speech), _PEAK / np.abs(speech).max()))
+    decibels = np.interp(20 * np.log10(rms(source) + 1e-10), *_LEVEL_CURVE)
+    return np.float32(min(10 ** (decibels / 20) / rms(speech), _MAX_PEAK / np.abs(speech).max()))

@@ -5,11 +5,11 @@ from numpy.typing import NDArray
 
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import fit, runs, widen
-from voxveil.methods.mapper import FRAME, POOLED, spectrum
-from voxveil.methods.neural.doubt import doubts, is_ruined
+from voxveil.methods.neural.confidence import is_ruined, unclear_segments
+from voxveil.methods.neural.mapper import POOLED
 from voxveil.methods.neural.overlooked import overlooked
 from voxveil.pretrained.runtime import Flexible
-from voxveil.pretrained.whisper import RATE
+from voxveil.pretrained.whisper import FRAME, RATE, leveled_log_mel
 from voxveil.timeline import Segment
 
 # A stretch is speech if its logits stay above the first, and above the second for more frames
@@ -30,16 +30,16 @@ def listen(audio: Floats, mapper: Flexible) -> tuple[Floats, NDArray[np.bool_], 
     stays silent, and is unclear if the segmentation model is sure that it is speech.
     """
     mel = _spectrum(audio)
-    codes, logits, signs = mapper.run(mel=mel)
+    codes, logits, quality = mapper.run(mel=mel)
     speech = _speech(logits)
-    found, unclear = widen(speech, _MARGIN_FRAMES), list(doubts(signs, speech, mel))
+    found, unclear = widen(speech, _MARGIN_FRAMES), list(unclear_segments(quality, speech, mel))
     for first, end, probability in overlooked(audio, found):
         frames = np.arange(max(first - _CONTEXT_FRAMES, 0), min(end + _CONTEXT_FRAMES, len(found)))
         own = fit(audio[frames[0] * FRAME :], len(frames) * FRAME)
-        again, logits, signs = mapper.run(mel=_spectrum(np.pad(own, _SILENT_FRAMES * FRAME)))
+        again, logits, quality = mapper.run(mel=_spectrum(np.pad(own, _SILENT_FRAMES * FRAME)))
         places = _SILENT_FRAMES + np.arange(len(frames))
         said = _speech(logits)[places]
-        clear = not is_ruined(signs[places // POOLED])
+        clear = not is_ruined(quality[places // POOLED])
         if clear and widen(said, _MARGIN_FRAMES).mean() >= _MIN_SHARE:
             speech[frames] |= said
             new = ~found[frames]
@@ -52,7 +52,7 @@ def listen(audio: Floats, mapper: Flexible) -> tuple[Floats, NDArray[np.bool_], 
 
 def _spectrum(audio: Floats) -> Floats:
     step = POOLED * FRAME
-    return spectrum(fit(audio, (len(audio) // step + 1) * step))
+    return leveled_log_mel(fit(audio, (len(audio) // step + 1) * step))
 
 
 def _speech(logits: Floats) -> NDArray[np.bool_]:

@@ -5,13 +5,13 @@ from numpy.typing import NDArray
 
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import fit, runs
-from voxveil.methods.mapper import FRAME
 from voxveil.pretrained import segmentation
+from voxveil.pretrained.whisper import FRAME
 
 _SPEECH_THRESHOLD, _MIN_FRAMES = 0.5, 5
 # Decibels below the speech that was found. The first is for sound apart from it, and the second
 # for sound in its pauses, which is mostly breath.
-_FAINTEST, _FAINTEST_IN_PAUSE = 40, 15
+_RANGE_DECIBELS, _PAUSE_RANGE_DECIBELS = 40, 15
 
 
 def overlooked(audio: Floats, found: NDArray[np.bool_]) -> list[tuple[int, int, float]]:
@@ -26,7 +26,7 @@ def overlooked(audio: Floats, found: NDArray[np.bool_]) -> list[tuple[int, int, 
     def audible(powers: Floats, decibels: float) -> bool:
         return bool(np.sum(powers > level * 10 ** (-decibels / 10)) >= _MIN_FRAMES)
 
-    if not audible(power[~found], _FAINTEST):
+    if not audible(power[~found], _RANGE_DECIBELS):
         return []
     probability = _speech_probability(frames)
     heard = probability > _SPEECH_THRESHOLD
@@ -34,7 +34,7 @@ def overlooked(audio: Floats, found: NDArray[np.bool_]) -> list[tuple[int, int, 
     for first, end in runs(heard):
         apart[first:end] = not found[first:end].any()
     for first, end in runs(heard & ~found & ~apart):
-        pauses[first:end] = audible(power[first:end], _FAINTEST_IN_PAUSE)
+        pauses[first:end] = audible(power[first:end], _PAUSE_RANGE_DECIBELS)
     if pauses.any():
         # The model takes the pauses of a turn for speech, so let it hear them without the turn.
         probability[pauses] = _speech_probability(frames * ~found[:, None])[pauses]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from voxveil.dsp import Floats
-from voxveil.dsp.signal import frames, hann, overlap_add, spectra, waves
+from voxveil.dsp.signal import frames, hann, overlap_add, smooth, spectra, waves
 from voxveil.pretrained import piper
 from voxveil.pretrained.runtime import Flexible
 
@@ -15,14 +15,14 @@ if TYPE_CHECKING:
 
 _TEMPERATURE = 0.15
 _CONTRAST = 1.08
-_BELL = np.exp(-0.5 * np.square(np.arange(-6, 7) / 2))
-_BLUR = (_BELL / _BELL.sum()).astype(np.float32)
+_GAUSSIAN = np.exp(-0.5 * np.square(np.arange(-6, 7) / 2))
+_BLUR_KERNEL = (_GAUSSIAN / _GAUSSIAN.sum()).astype(np.float32)
 
-_SIZE = 2 * piper.HOP
-_WINDOW = np.sqrt(hann(_SIZE))
-HERTZ = np.fft.rfftfreq(_SIZE, 1 / piper.RATE)
-_HISS = 3  # Sound this many times as strong as the hiss is halved.
-_QUIET = 40  # Frames of silence that the hiss is measured on.
+_FFT_SIZE = 2 * piper.HOP
+_WINDOW = np.sqrt(hann(_FFT_SIZE))
+HERTZ = np.fft.rfftfreq(_FFT_SIZE, 1 / piper.RATE)
+_HISS_FACTOR = 3  # Sound this many times as strong as the hiss is halved.
+_SILENT_FRAMES = 40  # Frames of silence that the hiss is measured on.
 
 
 class Speaker:
@@ -30,8 +30,10 @@ class Speaker:
 
     def __init__(self, graph: Flexible, space: Floats, silence: Floats, example: Floats) -> None:
         self._graph, self._space, self.spread = graph, space, example.std(0)
-        quiet = self._cells(np.tile(silence, (_QUIET, 1)), _noise(_QUIET))
-        self._hiss = _HISS * np.square(np.abs(quiet[_QUIET // 4 : -_QUIET // 4])).mean(0)
+        quiet = self._cells(np.tile(silence, (_SILENT_FRAMES, 1)), _noise(_SILENT_FRAMES))
+        self._hiss = _HISS_FACTOR * np.square(
+            np.abs(quiet[_SILENT_FRAMES // 4 : -_SILENT_FRAMES // 4])
+        ).mean(0)
 
     def say(
         self, codes: Floats, rng: Generator, gains: Floats | float = 1, texture: Floats | float = 0
@@ -47,7 +49,7 @@ class Speaker:
 
     def _cells(self, codes: Floats, noise: Floats) -> Floats:
         (speech,) = self._graph.run(prior=_prior(self._space, codes, noise)[None])
-        return np.asarray(spectra(frames(speech, _SIZE, piper.HOP) * _WINDOW))
+        return np.asarray(spectra(frames(speech, _FFT_SIZE, piper.HOP) * _WINDOW))
 
 
 def build(base: str, space: Floats, example: Floats) -> "ModelProto":
@@ -57,8 +59,7 @@ def build(base: str, space: Floats, example: Floats) -> "ModelProto":
 
 def sharpen(codes: Floats, extra: float = 0) -> Floats:
     """Restore the quick changes, such as stops, which the mapper blurs where it is unsure."""
-    padded = np.pad(codes, ((len(_BLUR) // 2,) * 2, (0, 0)), "edge")
-    blurred = np.stack([np.convolve(code, _BLUR, "valid") for code in padded.T], 1)
+    blurred = np.stack([smooth(code, _BLUR_KERNEL) for code in codes.T], 1)
     return np.asarray(_CONTRAST * codes + (1 + extra) * (codes - blurred))
 
 

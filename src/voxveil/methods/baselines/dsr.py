@@ -7,8 +7,8 @@ from numpy.random import Generator
 from voxveil.dsp import Floats
 from voxveil.dsp.vocoder import Parameters
 from voxveil.dsp.warp import convert_pitch
-from voxveil.methods import acoustic
-from voxveil.methods.vocoded import Vocoded
+from voxveil.methods.baselines import acoustic
+from voxveil.methods.baselines.vocoded import Vocoded
 
 
 class Dsr(Vocoded[int]):

@@ -74,7 +74,7 @@ def speak(parameters: Parameters, content: Floats, embedding: Floats) -> Paramet
     inputs = np.column_stack([content, told])[None]
     shapes = SCALE * run("decoder", features=inputs, speaker=embedding[None, None])
     shapes = shapes.reshape(-1, BANDS)[: len(level)]
-    # In doubt the decoder blurs the formants.
+    # Where it is unsure, the decoder blurs the formants.
     blurred = np.pad(shapes, ((0, 0), (6, 6)), "edge")
     blurred = np.mean([blurred[:, start : start + BANDS] for start in range(0, 13, 2)], 0)
     return replace(

@@ -6,15 +6,17 @@ from numpy.random import Generator
 
 from voxveil.dsp import Floats, warp
 from voxveil.dsp.bands import CENTRES, k_means, nearest, to_bands
+from voxveil.dsp.signal import smooth
 from voxveil.dsp.vocoder import ANGLES, Parameters
 from voxveil.errors import UsageError
-from voxveil.methods.pool import CLASSES
-from voxveil.methods.vocoded import Vocoded
+from voxveil.methods.baselines.pool import CLASSES
+from voxveil.methods.baselines.vocoded import Vocoded
 
 GAMMAS = np.arange(-12, 11, 2) / 100
 
-_RELUCTANCE = 30
-_GLIDE = 7  # Frames over which one class's warp passes into the next one's.
+_BAND_KERNEL = np.array([1, 4, 6, 4, 1], np.float32) / 16
+_DEPARTURE_PENALTY = 30  # On the square of a class's distance from the common warp.
+_GLIDE_FRAMES = 7  # Frames over which one class's warp passes into the next one's.
 
 
 class Vtln(Vocoded[int]):
@@ -36,7 +38,7 @@ class Vtln(Vocoded[int]):
         own = k_means(shapes[voiced] if voiced.any() else shapes, self.classes)
         theirs = k_means(self.pool.classes[voice], self.classes)
         gammas = fit_warps(own, theirs)[nearest(shapes, own)]
-        glide = sliding_window_view(np.pad(gammas, _GLIDE // 2, "edge"), _GLIDE)
+        glide = sliding_window_view(np.pad(gammas, _GLIDE_FRAMES // 2, "edge"), _GLIDE_FRAMES)
         gammas = glide.mean(1).round(2)
         envelope = np.empty_like(source.envelope)
         for gamma in np.unique(gammas):
@@ -44,11 +46,6 @@ class Vtln(Vocoded[int]):
             envelope[rows] = warp.warp(source.envelope[rows], ANGLES, warp.power(ANGLES, gamma))
         pitch = warp.convert_pitch(source.pitch, *self.pool.pitches[voice])
         return Parameters(pitch, envelope, source.noise)
-
-
-def _smooth(row: Floats) -> Floats:
-    bell = np.array([1, 4, 6, 4, 1], np.float32) / 16
-    return np.asarray(np.convolve(np.pad(row, 2, "edge"), bell, "valid"), np.float32)
 
 
 def outlines(parameters: Parameters) -> Floats:
@@ -64,7 +61,7 @@ def fit_warps(own: Floats, theirs: Floats) -> warp.Angles:
     unrelated speech gives unlike classes, and a free fit would turn one vowel into another.
     """
     # Smoothed, or interpolation alone would bring every warp closer than none.
-    own, theirs = (np.apply_along_axis(_smooth, 1, side) for side in (own, theirs))
+    own, theirs = (np.apply_along_axis(smooth, 1, side, _BAND_KERNEL) for side in (own, theirs))
     warped = np.stack([warp.warp(own, CENTRES, warp.power(CENTRES, gamma)) for gamma in GAMMAS])
     gaps = warped[:, :, None] - theirs
     # Less the mean gap, which is mostly that between two microphones.
@@ -72,4 +69,4 @@ def fit_warps(own: Floats, theirs: Floats) -> warp.Angles:
     common = distances.min(2).sum(1).argmin()
     paired = distances[:, np.arange(len(own)), distances[common].argmin(1)]
     departures = np.square(GAMMAS - GAMMAS[common])[:, None]
-    return np.asarray(GAMMAS[(paired * (1 + _RELUCTANCE * departures)).argmin(0)])
+    return np.asarray(GAMMAS[(paired * (1 + _DEPARTURE_PENALTY * departures)).argmin(0)])

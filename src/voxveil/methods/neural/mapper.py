@@ -8,7 +8,6 @@ from safetensors import safe_open
 from safetensors.numpy import load_file
 
 from voxveil.dsp import Floats
-from voxveil.dsp.signal import rms
 from voxveil.pretrained import piper, whisper
 
 if TYPE_CHECKING:
@@ -19,24 +18,16 @@ if TYPE_CHECKING:
 WEIGHTS = Path(__file__).with_name("mapper.safetensors")
 TAPS = (6, 8, 10)
 """The encoder layers whose states the mapper reads."""
-FRAME = 320
-"""Samples at 16 kHz in a frame of content. The prior has two frames for each."""
-LIMIT = 5.0
+STATE_LIMIT = 5.0
 """Standardized states are clipped to this."""
 
 CODE = 20
 """The numbers that describe one voice's sound in 10 ms."""
 BLOCKS = {"trunk": 6, "head": 2, "doubt": 2}
+"""By their names in the weight file, where the quality estimator is `doubt`."""
 POOLED = 5
-"""Frames for each row of signs."""
+"""Frames for each row of quality estimates."""
 CAUSES = ("noise", "echo", "overlap")
-
-_LEVEL = 0.05
-
-
-def spectrum(audio: Floats) -> Floats:
-    """Return the encoder's input for audio at 16 kHz, whatever its level."""
-    return whisper.log_mel(audio * np.float32(_LEVEL / max(rms(audio), 1e-12)))
 
 
 def add_states(graph: "Graph", mel: str) -> str:
@@ -57,24 +48,24 @@ def build() -> "ModelProto":
 def add_mapper(graph: "Graph", states: str) -> dict[str, str]:
     """Return three tensors by name.
 
-    `codes` are (10 ms frames, voices, CODE), and `odds` the log odds that each 20 ms is speech.
-    A row of `signs` has how far the recording's faults move the codes, the log odds that the speech
+    `codes` are (10 ms frames, voices, CODE), and `logits` the logits that each 20 ms is speech.
+    A row of `quality` has how far the recording's faults move the codes, the logit that the speech
     is not English, and a score for each of `CAUSES`.
     """
     mean, deviation = graph.weights["standard"]
     x = graph.op("Div", graph.op("Sub", states, mean), deviation)
-    x = graph.op("Clip", x, np.float32(-LIMIT), np.float32(LIMIT))
+    x = graph.op("Clip", x, np.float32(-STATE_LIMIT), np.float32(STATE_LIMIT))
     pooled = graph.op(
         "ReduceMean", graph.op("Reshape", x, [1, -1, POOLED, len(mean)]), axes=[2], keepdims=0
     )
-    signs = graph.op("Squeeze", graph.stack(pooled, "doubt", BLOCKS["doubt"]), [0])
+    quality = graph.op("Squeeze", graph.stack(pooled, "doubt", BLOCKS["doubt"]), [0])
     x = graph.stack(x, "trunk", BLOCKS["trunk"])
     graph.quantize = False
     content = graph.op("Tanh", graph.part(x, 1, None, axis=2))
     shape = np.array([-1, len(piper.VOICES), CODE])
     codes = graph.op("Reshape", graph.stack(content, "head", BLOCKS["head"]), shape)
-    odds = graph.op("Reshape", graph.part(x, 0, 1, axis=2), np.array([-1]))
-    return {"codes": codes, "odds": odds, "signs": signs}
+    logits = graph.op("Reshape", graph.part(x, 0, 1, axis=2), np.array([-1]))
+    return {"codes": codes, "logits": logits, "quality": quality}
 
 
 def of_voice(voice: str, name: str) -> Floats:

@@ -7,7 +7,7 @@ from numpy.random import Generator
 from voxveil.dsp import Floats, vocoder
 from voxveil.dsp.signal import like, resample
 from voxveil.methods.base import BROKEN, Method, Voice
-from voxveil.methods.pool import Pool
+from voxveil.methods.baselines.pool import Pool
 from voxveil.timeline import Conversion
 
 

@@ -7,9 +7,9 @@ from numpy.random import Generator
 
 from voxveil.dsp import Floats, warp
 from voxveil.dsp.vocoder import ANGLES, Parameters
-from voxveil.methods.vocoded import Vocoded
+from voxveil.methods.baselines.vocoded import Vocoded
 
-_ALPHAS, _BETAS, _DISTORTIONS = (0.08, 0.1), (-2, 2), (0.32, 0.4)
+_ALPHA_RANGE, _BETA_RANGE, _DISTORTION_RANGE = (0.08, 0.1), (-2, 2), (0.32, 0.4)
 
 
 @dataclass(frozen=True)
@@ -38,10 +38,10 @@ class VoiceMask(Vocoded[Mask]):
         """Draw alpha, and then beta until the distortion is within its limits."""
         masks: list[Mask] = []
         for target in self.pool.draw(count, rng):
-            alpha = rng.uniform(*_ALPHAS) * (1 if rng.random() < 0.5 else -1)
+            alpha = rng.uniform(*_ALPHA_RANGE) * (1 if rng.random() < 0.5 else -1)
             mask = Mask(0, 0, target)
-            while not _DISTORTIONS[0] <= mask.distortion <= _DISTORTIONS[1]:
-                mask = Mask(alpha, rng.uniform(*_BETAS), target)
+            while not _DISTORTION_RANGE[0] <= mask.distortion <= _DISTORTION_RANGE[1]:
+                mask = Mask(alpha, rng.uniform(*_BETA_RANGE), target)
             masks.append(mask)
         return masks
 

@@ -9,7 +9,7 @@ from voxveil.methods.base import BROKEN, Method
 from voxveil.timeline import Conversion
 
 _RATE, _HOP = 16_000, 160
-_COEFFICIENTS = (0.5, 0.9)
+_COEFFICIENT_RANGE = (0.5, 0.9)
 
 
 class McAdams(Method[float]):
@@ -22,7 +22,7 @@ class McAdams(Method[float]):
 
     def draw(self, count: int, rng: Generator) -> list[float]:
         """Draw exponents, each far from the one before."""
-        first, (low, high) = rng.random(), _COEFFICIENTS
+        first, (low, high) = rng.random(), _COEFFICIENT_RANGE
         return [low + (high - low) * ((first + 0.382 * index) % 1) for index in range(count)]
 
     def convert(self, audio: Floats, rate: int, voice: float, rng: Generator) -> Conversion:

@@ -10,35 +10,35 @@ from torch.nn import functional
 
 from recipes.mapper.features import STEP, Shard, cached
 from recipes.mapper.material import Material
-from recipes.mapper.network import Mapper, doubter
+from recipes.mapper.network import Mapper, quality_estimator
 from recipes.optimize import optimize
 from voxveil.learn.stack import Stack, drop
-from voxveil.methods.mapper import CAUSES, POOLED
+from voxveil.methods.neural.mapper import CAUSES, POOLED
 
 _CROPS, _ROWS, _STEPS = 48, 30, 600
 _EVERY = 3  # Of the degraded clips, one in so many is used.
 _UNKNOWN = float("nan")
 
 
-def train_doubter(model: Mapper, material: Material) -> Stack:
+def train_quality_estimator(model: Mapper, material: Material) -> Stack:
     """A row's damage is how far its codes are from those of the same speech, recorded well."""
-    network = doubter()
+    network = quality_estimator()
     made = cached(material.work / "doubted", lambda: list(_examples(model, material)))
     states, labels = (torch.cat(part) for part in zip(*made, strict=True))
 
     def losses(rng: np.random.Generator) -> list[Tensor]:
         rows = rng.integers(len(states) - _ROWS, size=(_CROPS, 1)) + np.arange(_ROWS)
         with torch.autocast("cpu"):
-            signs = network(drop(states[rows], 0.2)).float()
+            quality = network(drop(states[rows], 0.2)).float()
         damage, foreign, cause = labels[rows].unbind(-1)
         known, blamed = ~damage.isnan(), ~cause.isnan()
         return [
-            functional.smooth_l1_loss(signs[known][:, 0], damage[known], beta=0.5),
-            0.3 * functional.binary_cross_entropy_with_logits(signs[..., 1], foreign),
-            0.3 * functional.cross_entropy(signs[blamed][:, 2:], cause[blamed].long()),
+            functional.smooth_l1_loss(quality[known][:, 0], damage[known], beta=0.5),
+            0.3 * functional.binary_cross_entropy_with_logits(quality[..., 1], foreign),
+            0.3 * functional.cross_entropy(quality[blamed][:, 2:], cause[blamed].long()),
         ]
 
-    optimize(network, losses, _STEPS, material.work / "doubter.pt")
+    optimize(network, losses, _STEPS, material.work / "quality_estimator.pt")
     return network
 
 

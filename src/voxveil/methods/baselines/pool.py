@@ -12,11 +12,11 @@ from voxveil.cache import digest
 from voxveil.dsp import Floats
 from voxveil.dsp.bands import BANDS
 from voxveil.errors import ModelError
-from voxveil.methods import acoustic
+from voxveil.methods.baselines import acoustic
 from voxveil.tensors import Format
 
 SHIPPED = Path(__file__).with_name("pool.safetensors")
-CLASSES, MOST_VOICES = 32, 500
+CLASSES, MAX_VOICES = 32, 500
 SEXES = ("", "f", "m")
 
 _FORMAT = Format("voxveil-pool", 1, "from voxveil pool")
@@ -73,7 +73,7 @@ class Pool:
         arrays = vars(self).values()
         if [array.shape for array in arrays] != [*rows, (size,), (size, size), (size,)]:
             raise ValueError
-        if not 0 < count <= MOST_VOICES or not all((np.abs(a) < 1e4).all() for a in arrays):
+        if not 0 < count <= MAX_VOICES or not all((np.abs(a) < 1e4).all() for a in arrays):
             raise ValueError
 
 

@@ -12,9 +12,10 @@ from voxveil.dsp import Floats, vocoder
 from voxveil.dsp.signal import resample
 from voxveil.dsp.warp import convert_pitch
 from voxveil.errors import UsageError
-from voxveil.methods import acoustic, mapper
-from voxveil.methods.vocoded import Vocoded
+from voxveil.methods.baselines import acoustic
+from voxveil.methods.baselines.vocoded import Vocoded
 from voxveil.metrics.similarity import cosine, plda_scores
+from voxveil.pretrained import whisper
 
 CHOICES = {
     "distance": ("plda", "cosine"),
@@ -22,12 +23,14 @@ CHOICES = {
     "sex": ("random", "same", "opposite"),
 }
 
-_REGION = 0.2  # The share of a sex's voices that counts as near, far, dense or a neighbourhood.
-_VOTERS = 5
+_REGION_SHARE = (
+    0.2  # The share of a sex's voices that counts as near, far, dense or a neighbourhood.
+)
+_SEX_NEIGHBOURS = 5  # The source has the sex of most of its nearest voices.
 
 
 @dataclass(frozen=True)
-class Lot:
+class Selection:
     """The randomness of a selection, and the source's embedding if the selection needs it."""
 
     coin: float
@@ -36,7 +39,7 @@ class Lot:
     source: Floats | None = None
 
 
-class XVector(Vocoded[Lot]):
+class XVector(Vocoded[Selection]):
     """Content, converted pitch and a pseudo-speaker's embedding, through the acoustic model."""
 
     def __init__(
@@ -60,49 +63,51 @@ class XVector(Vocoded[Lot]):
         for network in ("xvector", "speaker", "decoder"):
             acoustic.session(network)
 
-    def draw(self, count: int, rng: Generator) -> list[Lot]:
+    def draw(self, count: int, rng: Generator) -> list[Selection]:
         """Draw the randomness for so many selections, of each sex in turn."""
         coin, size = rng.random(), len(self.pool.sexes)
-        return [Lot((coin + index / 2) % 1, *rng.random((2, size))) for index in range(count)]
+        return [Selection((coin + index / 2) % 1, *rng.random((2, size))) for index in range(count)]
 
-    def analyse(self, voice: Lot, listen: Callable[[], Floats], rate: int) -> Lot:
+    def analyse(self, voice: Selection, listen: Callable[[], Floats], rate: int) -> Selection:
         """Add the source's embedding, if the selection depends on it."""
         if self.sex == "random" and self.proximity not in ("near", "far"):
             return voice
         heard = vocoder.analyse(resample(listen(), rate, vocoder.RATE))
         return replace(voice, source=acoustic.embed(heard))
 
-    def select(self, lot: Lot) -> NDArray[np.int64]:
+    def select(self, selection: Selection) -> NDArray[np.int64]:
         """Return the voices of the pool that are averaged: a random half of a region."""
         pool, sexes = self.pool.embeddings, np.unique(self.pool.sexes)
-        sex = sexes[int(lot.coin * len(sexes))]
-        source = self.pool.centre if lot.source is None else lot.source
+        sex = sexes[int(selection.coin * len(sexes))]
+        source = self.pool.centre if selection.source is None else selection.source
         to_source = self._similarity(pool, source[None])[:, 0]
         if self.sex != "random":
-            own = np.median(self.pool.sexes[np.argsort(-to_source)[:_VOTERS]]).round()
+            own = np.median(self.pool.sexes[np.argsort(-to_source)[:_SEX_NEIGHBOURS]]).round()
             sex = own if self.sex == "same" else sexes.sum() - own
         members = np.flatnonzero(self.pool.sexes == sex)
-        size = int(np.ceil(_REGION * len(members)))
+        size = int(np.ceil(_REGION_SHARE * len(members)))
         if self.proximity in ("dense", "sparse"):
             alike = self._similarity(pool[members], pool[members])
             density = np.sort(alike, 1)[:, -size - 1 :].mean(1)
             centres = np.argsort(-density if self.proximity == "dense" else density)[:size]
-            merit = alike[centres[lot.seeds[members[centres]].argmax()]]
+            merit = alike[centres[selection.seeds[members[centres]].argmax()]]
         else:
             merits: dict[str, NDArray[Any]] = {
                 "near": to_source,
                 "far": -to_source,
-                "random": lot.seeds,
+                "random": selection.seeds,
             }
             merit = merits[self.proximity][members]
         region = members[np.argsort(-merit)[:size]]
-        return np.asarray(region[np.argsort(lot.priorities[region])[: (size + 1) // 2]])
+        return np.asarray(region[np.argsort(selection.priorities[region])[: (size + 1) // 2]])
 
-    def change(self, source: vocoder.Parameters, audio: Floats, voice: Lot) -> vocoder.Parameters:
+    def change(
+        self, source: vocoder.Parameters, audio: Floats, voice: Selection
+    ) -> vocoder.Parameters:
         """Take the content from Whisper, and the rest from the pseudo-speaker."""
         chosen = self.select(voice)
         content = acoustic.run(
-            "xvector", features=mapper.spectrum(np.pad(audio, (0, mapper.FRAME)))
+            "xvector", features=whisper.leveled_log_mel(np.pad(audio, (0, whisper.FRAME)))
         )
         pitch = convert_pitch(source.pitch, *self.pool.pitches[chosen].mean(0))
         return acoustic.speak(
