@@ -23,7 +23,7 @@ from voxveil.engine.voices import Voices
 from voxveil.keys import Key
 from voxveil.methods import find_method
 from voxveil.pipeline.arrays import convert_array
-from voxveil.pretrained.recognizer import Heard, Whisper
+from voxveil.pretrained.recognizer import Hypothesis, Whisper
 
 STEP = 0.02
 
@@ -125,11 +125,11 @@ def test_what_the_second_reading_finds_is_reviewed_in_the_clock_of_the_input(
         """Hear the loudest burst of the last chunk as an address, but only when it is converted."""
         heard = found(audio * (30 * STEP / np.abs(audio).max()))
         if first_reading or np.ptp([burst[0] for burst in heard]) >= len(heard):
-            return Heard([], {})
+            return Hypothesis([], {})
         words = [
             Segment(start, end, text="a@b.org" if n == 29 else "is") for n, start, end, _ in heard
         ]
-        return Heard(words, {})
+        return Hypothesis(words, {})
 
     monkeypatch.setattr(Whisper, "listen", listen)
     review = tmp_path / "private/spans.csv"

@@ -15,7 +15,7 @@ from safetensors.numpy import save
 from voxveil.errors import ModelError
 from voxveil.storage import atomic
 
-_LARGEST = 20_000_000  # Bytes.
+_MAX_BYTES = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Format:
     def read(self, path: Path) -> Iterator[tuple[dict[str, Any], dict[str, NDArray[Any]]]]:
         """Give the notes and the arrays. If the block trips over them, the file is damaged."""
         try:
-            if path.stat().st_size > _LARGEST or not path.is_file():
+            if path.stat().st_size > _MAX_BYTES or not path.is_file():
                 raise ValueError
             with safe_open(path, "numpy") as file:
                 notes = json.loads(file.metadata()[self.name])

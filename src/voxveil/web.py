@@ -21,8 +21,8 @@ from voxveil.errors import UsageError
 
 _Result = TypeVar("_Result")
 
-_MOST_CONNECTIONS = 256
-_IDLE = 10  # Seconds in which a connection must have begun a request.
+_MAX_CONNECTIONS = 256
+_IDLE_SECONDS = 10  # In which a connection must have begun a request.
 
 
 @contextmanager
@@ -49,7 +49,7 @@ def is_local(listener: socket.socket) -> bool:
 def address(listener: socket.socket, *, secure: bool = False) -> str:
     """Return the socket's URL."""
     host, port = listener.getsockname()[:2]
-    return f"http{'s' * secure}://{f'[{host}]' if ':' in host else host}:{port}"
+    return f"{'https' if secure else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
 
 
 def same_secret(given: str, expected: str) -> bool:
@@ -96,14 +96,14 @@ class _Impatient(H11Protocol):
 
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
-        self.loop.call_later(_IDLE, self._look, None)
+        self.loop.call_later(_IDLE_SECONDS, self._look, None)
 
     def _look(self, last: object) -> None:
         if self.cycle is last and (last is None or self.cycle.response_complete):
             self.transport.close()
         elif not self.transport.is_closing():
             done = self.cycle.response_complete
-            self.loop.call_later(_IDLE, self._look, self.cycle if done else None)
+            self.loop.call_later(_IDLE_SECONDS, self._look, self.cycle if done else None)
 
 
 def run(app: Starlette, listener: socket.socket, **options: Any) -> None:
@@ -119,7 +119,7 @@ def run(app: Starlette, listener: socket.socket, **options: Any) -> None:
         log_level="warning",
         access_log=False,
         server_header=False,
-        limit_concurrency=_MOST_CONNECTIONS,
+        limit_concurrency=_MAX_CONNECTIONS,
         timeout_graceful_shutdown=5,
         **options,
     )

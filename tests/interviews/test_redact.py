@@ -16,8 +16,8 @@ from voxveil.engine.chunks import Chunk
 from voxveil.metrics.words import word_errors
 from voxveil.pretrained import entities
 from voxveil.pretrained.hub import fetch
-from voxveil.pretrained.recognizer import Heard, Whisper
-from voxveil.redact.finder import Finder, Reading
+from voxveil.pretrained.recognizer import Hypothesis, Whisper
+from voxveil.redact.finder import Finder, Transcript
 from voxveil.redact.request import KINDS, Request
 from voxveil.timeline import Segment
 from voxveil.tools.demo import TEXT
@@ -26,7 +26,7 @@ from voxveil.tools.demo import TEXT
 def secrets(text, kinds=KINDS, terms=()):
     """Each word is read in a chunk of its own, so that a secret spans several."""
     readings = [
-        Reading([[Segment(i, i + 1, text=word)]], []) for i, word in enumerate(text.split())
+        Transcript([[Segment(i, i + 1, text=word)]], []) for i, word in enumerate(text.split())
     ]
     return [span.text for span in Finder(Request(kinds, terms)).find(readings)]
 
@@ -93,8 +93,8 @@ def test_a_listed_word_is_found_in_other_forms(term, said):
 
 def test_a_phrase_that_the_recogniser_skips_is_heard_apart(monkeypatch):
     readings = [
-        Heard([Segment(0, 0.3, text="Call"), Segment(0.3, 0.5, text="me.")], {}),
-        Heard([Segment(1, 2, text="123456")], {}),
+        Hypothesis([Segment(0, 0.3, text="Call"), Segment(0.3, 0.5, text="me.")], {}),
+        Hypothesis([Segment(1, 2, text="123456")], {}),
     ]
     monkeypatch.setattr(Whisper, "listen", lambda *_: readings.pop(0))
     finder = Finder(Request(("numbers",)))
@@ -106,7 +106,7 @@ def test_a_file_that_was_not_checked_cannot_pass_as_reviewed(monkeypatch, tmp_pa
     monkeypatch.setattr(
         Whisper,
         "listen",
-        lambda _, audio, guess: Heard([], {"en": 0, "de": guess and len(audio) > RATE}),
+        lambda _, audio, guess: Hypothesis([], {"en": 0, "de": guess and len(audio) > RATE}),
     )
     save(tmp_path / "in/short.wav", babble(1))
     save(tmp_path / "in/long.wav")
@@ -161,8 +161,8 @@ def test_a_secret_is_muted_reviewed_and_taken_back(demo, wav2vec2, fixed, tmp_pa
 @pytest.mark.parametrize(
     "readings",
     [
-        [Heard([], {}), Heard([Segment(0.5, 1.5, text="a@b.org")], {})],
-        [Heard([], {}, whole=False), Heard([], {})],
+        [Hypothesis([], {}), Hypothesis([Segment(0.5, 1.5, text="a@b.org")], {})],
+        [Hypothesis([], {}, whole=False), Hypothesis([], {})],
     ],
 )
 def test_what_only_the_second_reading_finds_or_none_can_read_is_muted(

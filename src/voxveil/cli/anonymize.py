@@ -1,5 +1,6 @@
 """voxveil anonymize"""
 
+from collections.abc import Sized
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -138,16 +139,20 @@ def show(report: "voxveil.Report", target: Path, as_json: bool) -> None:
     else:
         for skip in report.skipped:
             say(f"Skipped {skip.source}: {skip.reason}")
-        count, failures = len(report.converted), len(report.failed)
         minutes, seconds = divmod(round(sum(done.seconds for done in report.converted)), 60)
-        written = f"{count} recording{'s' * (count != 1)} ({minutes} min {seconds} s)"
+        written = f"{_counted(report.converted, 'recording')} ({minutes} min {seconds} s)"
         place = target if report.private else report.converted[0].target
-        say(f"Wrote {written} to {place}{f'; {failures} failed' * (failures > 0)}.")
+        failures = f"; {len(report.failed)} failed" if report.failed else ""
+        say(f"Wrote {written} to {place}{failures}.")
         if resumed := sum(done.resumed for done in report.converted):
             say(f"Of these, an earlier run had finished {resumed}.")
         if muted := [end - start for done in report.converted for start, end in done.muted]:
-            say(f"Muted {len(muted)} span{'s' * (len(muted) != 1)} ({sum(muted):.1f} s).")
+            say(f"Muted {_counted(muted, 'span')} ({sum(muted):.1f} s).")
         for note in report.notes:
             say(note)
     if report.failed:
         raise typer.Exit(1)
+
+
+def _counted(things: Sized, noun: str) -> str:
+    return f"1 {noun}" if len(things) == 1 else f"{len(things)} {noun}s"

@@ -15,7 +15,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JS
 Force = Annotated[bool, typer.Option("--force", help="Replace outputs that exist.")]
 Jobs = Annotated[int | None, typer.Option(help="How many cores to use.", show_default="all")]
 
-_LOG_EVERY = 10  # Seconds between lines of progress where there is no terminal.
+_LOG_SECONDS = 10  # Between lines of progress where there is no terminal.
 
 
 def say(line: str, *, aside: bool = False) -> None:
@@ -55,7 +55,7 @@ def progress() -> Iterator[Callable[[str, float], None]]:
 
         def log(label: str, share: float) -> None:
             nonlocal logged
-            if time.monotonic() - logged > _LOG_EVERY:
+            if time.monotonic() - logged > _LOG_SECONDS:
                 logged = time.monotonic()
                 say(f"{label}: {share:.0%}", aside=True)
 

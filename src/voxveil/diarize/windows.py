@@ -20,7 +20,7 @@ from voxveil.methods.baselines import acoustic
 STEP, STEPS_IN_HOP = 0.01, 25
 
 _RATE = 16_000
-_REACH, _FEWEST = 70, 25  # Steps on either side of a window's middle, and of speech in it.
+_HALF_WINDOW_STEPS, _MIN_SPEECH_STEPS = 70, 25
 _CEPSTRA = 20
 
 _Steps = NDArray[np.int64]
@@ -46,11 +46,13 @@ def describe(chunk: Chunk, rate: int, verifier: Path | None) -> Windows:
     first, end = (round(n / rate / STEP) for n in (chunk.before, len(chunk.audio) - chunk.after))
     found = Windows([], [])
     for middle in range(first + STEPS_IN_HOP // 2, min(end, len(speech)), STEPS_IN_HOP):
-        near = np.arange(max(middle - _REACH, 0), min(middle + _REACH, len(speech)))
+        near = np.arange(
+            max(middle - _HALF_WINDOW_STEPS, 0), min(middle + _HALF_WINDOW_STEPS, len(speech))
+        )
         spoken, sung = near[speech[near]], near[voiced[near]]
         if (
             not speech[max(middle - STEPS_IN_HOP, 0) : middle + STEPS_IN_HOP].any()
-            or len(spoken) < _FEWEST
+            or len(spoken) < _MIN_SPEECH_STEPS
             or not len(sung)
         ):
             continue

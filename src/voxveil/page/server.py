@@ -22,10 +22,9 @@ from voxveil.page import work
 from voxveil.page.scratch import scratch
 from voxveil.storage import temporary_folder
 
-LARGEST = 2_000_000_000
-"""Bytes."""
+MAX_UPLOAD_BYTES = 2_000_000_000
 
-_LONGEST_FORM = 1_000_000
+_MAX_FORM_BYTES = 1_000_000
 _STATIC = Path(__file__).with_name("static")
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
 _HEADERS = {
@@ -75,8 +74,8 @@ def application(port: int, token: str, folder: Path, method: str | Steps = "neur
     ) -> Response:
         """The body is `form` bytes of choices, and then the recording."""
         if (
-            not 0 <= form <= _LONGEST_FORM
-            or int(request.headers.get("content-length", 0)) > LARGEST
+            not 0 <= form <= _MAX_FORM_BYTES
+            or int(request.headers.get("content-length", 0)) > MAX_UPLOAD_BYTES
         ):
             raise HTTPException(413, _TOO_LARGE)
         name = f"recording{ending if re.fullmatch(r'[.][A-Za-z0-9]{1,8}', ending) else ''}"
@@ -109,7 +108,7 @@ def application(port: int, token: str, folder: Path, method: str | Steps = "neur
     return app
 
 
-_TOO_LARGE = f"This file is larger than {LARGEST // 10**9} GB."
+_TOO_LARGE = f"This file is larger than {MAX_UPLOAD_BYTES // 10**9} GB."
 
 
 async def _receive(request: Request, form: int, path: Path) -> bytes:
@@ -119,13 +118,25 @@ async def _receive(request: Request, form: int, path: Path) -> bytes:
             missing = form - len(choices)
             choices += part[:missing]
             file.write(part[missing:])
-            if file.tell() > LARGEST:
+            if file.tell() > MAX_UPLOAD_BYTES:
                 raise HTTPException(413, _TOO_LARGE)
     return choices
 
 
 def ui(*, port: int = 0, browser: bool = True, log: Callable[[str], None] = print) -> None:
-    """Serve the page to this machine alone, until interrupted. Port 0 is any free one."""
+    """Serve the page to this machine alone, until interrupted.
+
+    Args:
+        port: The port on 127.0.0.1. 0 is any free one.
+        browser: Open the page in the user's browser.
+        log: Is given the line with the page's address.
+
+    Raises:
+        UsageError: If the port cannot be served.
+
+    Example:
+        voxveil.ui(port=8765, browser=False)
+    """
     token = secrets.token_urlsafe(24)
     with web.bind("127.0.0.1", port) as listener, scratch() as folder:
         app = application(listener.getsockname()[1], token, folder)

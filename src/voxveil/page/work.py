@@ -19,10 +19,9 @@ from voxveil.media.read import Track, decode, probe, reported
 from voxveil.methods import Steps
 from voxveil.redact.request import KINDS, Request
 
-LONGEST = 3 * 3600
-"""Seconds."""
+MAX_SECONDS = 3 * 3600
 
-_RATE, _PEAKS = 16_000, 20  # Of the preview, in a second.
+_RATE, _PEAKS_A_SECOND = 16_000, 20  # Of the preview.
 
 Advance = Callable[[float], None]
 
@@ -50,7 +49,9 @@ def preview(path: Path, advance: Advance) -> Result:
     if len(tracks) > 1:
         raise InputError(f"{path}: has {len(tracks)} audio tracks, and this page shows only one")
     samples = np.concatenate(_each(_mono, path, tracks[0], advance, warnings))
-    peaks = np.maximum.reduceat(np.abs(samples), np.arange(0, len(samples), _RATE // _PEAKS))
+    peaks = np.maximum.reduceat(
+        np.abs(samples), np.arange(0, len(samples), _RATE // _PEAKS_A_SECOND)
+    )
     content = io.BytesIO()
     with wave.open(content, "wb") as sound:
         sound.setparams((1, 2, _RATE, 0, "NONE", ""))
@@ -69,10 +70,12 @@ def transcribe(path: Path, advance: Advance) -> Result:
     from voxveil.redact.finder import Finder, padded
 
     finder = Finder(Request(KINDS))
-    readings = _each(partial(finder.read, rate=_RATE), path, probe(path).tracks[0], advance, set())
-    heard = (word for reading in readings for group in reading.groups for word in group)
+    transcripts = _each(
+        partial(finder.read, rate=_RATE), path, probe(path).tracks[0], advance, set()
+    )
+    heard = (word for transcript in transcripts for group in transcript.groups for word in group)
     words = [(*padded([word]), word.text) for word in heard]
-    found = [(span.start, span.end, span.text or span.kind) for span in finder.find(readings)]
+    found = [(span.start, span.end, span.text or span.kind) for span in finder.find(transcripts)]
     return Result({"words": words, "secrets": found}, {})
 
 
@@ -106,8 +109,8 @@ def _each(
     work: Callable[[Chunk], Any], path: Path, track: Track, advance: Advance, warnings: set[str]
 ) -> list[Any]:
     def report(seconds: float, share: float) -> None:
-        if max(seconds, track.seconds) > LONGEST:
-            raise InputError(f"{path}: is longer than {LONGEST // 3600} hours; cut it in parts")
+        if max(seconds, track.seconds) > MAX_SECONDS:
+            raise InputError(f"{path}: is longer than {MAX_SECONDS // 3600} hours; cut it in parts")
         advance(share)
 
     track = replace(track, rate=_RATE)

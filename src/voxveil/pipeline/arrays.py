@@ -56,7 +56,7 @@ def anonymize_array(
     audio, chosen = np.asarray(audio), Strategy.named(strategy)
     options = Options(strategy=chosen, keep=split_names(keep), unclear=unclear)
     found = find_method(method, intonation="intonation" in options.keep)
-    array_blocks(audio, rate, set())
+    array_blocks(audio, rate, set())  # Checks the array before a key file is made.
     if chosen is not Strategy.RAND and key is None:
         raise UsageError(f"the strategy {chosen} needs a key, to keep its voices between calls")
     if chosen is Strategy.PERM and speaker is None:
@@ -88,9 +88,8 @@ def convert_array(
 
     Unclear speech is spoken all the same, since muting it would pass for privacy.
     """
-    options = Options(speakers=Path() if turns else None, unclear="speak")
     with Engine(method, jobs) as engine:
-        pipeline = Pipeline(Job(voices=voices, turns=list(turns)), options, engine)
+        pipeline = Pipeline(Job(voices=voices, turns=list(turns)), Options(unclear="speak"), engine)
         (track,) = pipeline.run([_source(audio, rate, pipeline)])
         whole = concatenate(list(track))
     return replace(whole, audio=_like(whole.audio, audio))

@@ -110,6 +110,8 @@ class Pipeline:
     def _diarize(self, sources: Sequence[Source], count: int) -> Turns | Literal["channels"] | None:
         """Say who speaks when."""
         speakers, first = self._options.speakers, sources[0]
+        if self._job.turns:
+            return Turns([turn.shifted(-first.delay) for turn in self._job.turns])
         if speakers is None:
             return None
         if speakers == "channels":
@@ -117,9 +119,8 @@ class Pipeline:
                 self.warnings.add("it has one channel, so all of it has one voice")
             return "channels"
         if not count:
-            if not self._job.turns:
-                self.warnings.add("it has no turns, so all of it has one voice")
-            return Turns([turn.shifted(-first.delay) for turn in self._job.turns])
+            self.warnings.add("it has no turns, so all of it has one voice")
+            return Turns([])
         if count == 1:
             return Turns([Segment(0, float("inf"), speaker="1")])
         from voxveil.diarize.turns import find_turns

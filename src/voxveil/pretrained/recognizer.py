@@ -28,17 +28,18 @@ if TYPE_CHECKING:
 LONGEST = 30 * whisper.RATE
 
 _LAYERS = 12
-_ALIGNING = [(5, 3), (5, 9), (8, 0), (8, 4), (8, 7), (8, 8), (9, 0), (9, 7), (9, 9), (10, 5)]
+_ALIGNMENT_HEADS = [(5, 3), (5, 9), (8, 0), (8, 4), (8, 7), (8, 8), (9, 0), (9, 7), (9, 9), (10, 5)]
 # After this, Whisper goes on with capitals and punctuation, by which names are found.
-_STYLE = " Well, yes. What happened then? I was there, and so was he."
-_MOST_TOKENS = 200
-_DOUBTFUL = -0.7
-_STEP = 0.02  # Seconds.
-_MOST_THREADS = 16  # Each keeps working memory of its own.
+_INITIAL_PROMPT = " Well, yes. What happened then? I was there, and so was he."
+_MAX_TOKENS = 200
+_RETRY_LOGPROB_THRESHOLD, _RETRY_REPETITION_PENALTY = -0.7, 1.15
+_NO_SPEECH_THRESHOLD, _LOGPROB_THRESHOLD = 0.6, -1
+_FRAME_SECONDS = 0.02
+_MAX_THREADS = 16  # Each keeps working memory of its own.
 
 
 @dataclass(frozen=True)
-class Heard:
+class Hypothesis:
     """Words, and each language's probability. `whole` is false if Whisper got stuck.
 
     A word has its punctuation, and its time takes in any pause before it.
@@ -66,23 +67,29 @@ class Whisper:
         (result,) = self._model.generate(_view(_mel(audio)), [self._prompt(language)], beam_size=1)
         return str(self._tokenizer.decode(result.sequences_ids[0])).strip()
 
-    def listen(self, audio: Floats, guess_language: bool) -> Heard:
+    def listen(self, audio: Floats, guess_language: bool) -> Hypothesis:
         """Read at most 30 s as English, word by word. Sound without speech gives no words."""
         (states,) = _encoder().run(mel=_mel(audio))
         encoded, prompt = ctranslate2.StorageView.from_array(states), self._prompt("en")
-        style = self._tokenizer.encode(f"<|startofprev|>{_STYLE}", add_special_tokens=False).ids
+        style = self._tokenizer.encode(
+            f"<|startofprev|>{_INITIAL_PROMPT}", add_special_tokens=False
+        ).ids
         result = self._generate(encoded, style + prompt, 1)
-        if _merit(result) < (True, _DOUBTFUL):
-            result = max(result, self._generate(encoded, prompt, 1.15), key=_merit)
+        if _merit(result) < (True, _RETRY_LOGPROB_THRESHOLD):
+            result = max(
+                result, self._generate(encoded, prompt, _RETRY_REPETITION_PENALTY), key=_merit
+            )
         tokens, whole = result.sequences_ids[0], _merit(result)[0]
-        if not tokens or (result.no_speech_prob > 0.6 and (result.scores[0] < -1 or not whole)):
-            return Heard([], {})
+        poor = result.scores[0] < _LOGPROB_THRESHOLD or not whole
+        if not tokens or (poor and result.no_speech_prob > _NO_SPEECH_THRESHOLD):
+            return Hypothesis([], {})
         languages = self._languages(encoded) if guess_language else {}
         frames = max(len(audio) // 160, 16)
         (aligned,) = self._model.align(encoded, prompt[:-1], [tokens], frames)
         places, steps = np.array(aligned.alignments).T
         times = (
-            _STEP * steps[places.searchsorted(np.arange(len(tokens) + 1)).clip(max=len(steps) - 1)]
+            _FRAME_SECONDS
+            * steps[places.searchsorted(np.arange(len(tokens) + 1)).clip(max=len(steps) - 1)]
         )
         pieces = map(self._tokenizer.id_to_token, tokens)
         firsts = [i for i, piece in enumerate(pieces) if not i or str(piece).startswith("\u0120")]
@@ -92,7 +99,7 @@ class Whisper:
             )
             for a, b in pairwise([*firsts, len(tokens)])
         ]
-        return Heard([word for word in words if word.text], languages, whole)
+        return Hypothesis([word for word in words if word.text], languages, whole)
 
     def languages(self, mel: Floats) -> dict[str, float]:
         """Return each language's probability, from `whisper.log_mel` of speech without padding."""
@@ -106,7 +113,7 @@ class Whisper:
             encoded,
             [prompt],
             beam_size=1,
-            max_length=2 * _MOST_TOKENS,
+            max_length=2 * _MAX_TOKENS,
             repetition_penalty=penalty,
             return_scores=True,
             return_no_speech_prob=True,
@@ -120,7 +127,7 @@ class Whisper:
 @once
 def shared() -> Whisper:
     """Return the one copy that all jobs of a process use."""
-    return Whisper(min(cores(), _MOST_THREADS))
+    return Whisper(min(cores(), _MAX_THREADS))
 
 
 @once
@@ -138,8 +145,8 @@ def _encoder() -> Flexible:
 
 
 def _merit(result: Any) -> tuple[bool, float]:
-    """Return whether a reading came to an end, and its mean log probability."""
-    return len(result.sequences_ids[0]) < _MOST_TOKENS - 1, result.scores[0]
+    """Return whether a hypothesis came to an end, and its mean log probability."""
+    return len(result.sequences_ids[0]) < _MAX_TOKENS - 1, result.scores[0]
 
 
 def _mel(audio: Floats) -> Floats:
@@ -201,7 +208,7 @@ def _convert(folder: Path, tokenizer: Tokenizer) -> None:
     model.config.suppress_ids = list(range(end + 1, len(embeddings)))
     model.config.suppress_ids_begin = [tokenizer.encode(" ", add_special_tokens=False).ids[0], end]
     model.config.lang_ids = list(range(end + 2, task))
-    model.config.alignment_heads = _ALIGNING
+    model.config.alignment_heads = _ALIGNMENT_HEADS
     model.validate()
     model.optimize(quantization="int8")
     with temporary_folder(folder.parent) as temporary:

@@ -23,20 +23,23 @@ from voxveil.timeline import Segment, clock
 UNCLEAR = "unclear"
 
 _SPELT_PADDING = (0.08, 0.16)  # Seconds before and after.
-_WORD, _LETTER = 0.7, 0.1  # Seconds of sound that a word can take, and more for each letter.
-_SPLIT = 11
-_LIKELY, _SURE = 0.2, 0.9
-_ENGLISH, _FOREIGN = 0.1, 0.5
-_LEVEL, _SILENT = 0.05, 1e-5
+_MAX_WORD_SECONDS, _MAX_LETTER_SECONDS = (
+    0.7,
+    0.1,
+)  # The sound that a word can take, and each letter.
+_WAV2VEC2_SPLIT_LAYER = 11
+_ENTITY_THRESHOLD, _CONVERTED_ENTITY_THRESHOLD = 0.2, 0.9
+_ENGLISH_THRESHOLD, _FOREIGN_THRESHOLD = 0.1, 0.5
+_TARGET_RMS, _SILENCE_RMS = 0.05, 1e-5
 _CAPITALIZED = re.compile(r"\W*(?!OK\b|Mrs?\b|Ms\b|Dr\b|\w+day\b)([^\W\da-z]\w*)")
 _ENDS_SENTENCE = re.compile(r"(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\bSt)[.?!:]\W*$")
 
 
 @dataclass(frozen=True)
-class Reading:
+class Transcript:
     """The words of each channel group in a chunk, and the spans that could not be read.
 
-    `spelt` is wav2vec2's reading, which unlike Whisper's never loses count in a row of digits.
+    `spelt` is wav2vec2's hypothesis, which unlike Whisper's never loses count in a row of digits.
     """
 
     groups: list[list[Segment]]
@@ -58,32 +61,35 @@ class Finder:
         self._request, self._converted, self._whisper = request, converted, recognizer.shared()
         self._entities = [kind for kind in request.kinds if kind in entities.KINDS]
         self._tagger = _tagger() if self._entities else None
-        self._front, self._back = wav2vec2.front(_SPLIT), wav2vec2.back(_SPLIT)
+        self._front, self._back = (
+            wav2vec2.front(_WAV2VEC2_SPLIT_LAYER),
+            wav2vec2.back(_WAV2VEC2_SPLIT_LAYER),
+        )
 
-    def read(self, chunk: Chunk, rate: int) -> Reading:
+    def read(self, chunk: Chunk, rate: int) -> Transcript:
         """Return a chunk's words with the times to mute, counted from the start of its stream."""
-        start, reading = (chunk.start + chunk.before) / rate, Reading([], [])
+        start, transcript = (chunk.start + chunk.before) / rate, Transcript([], [])
         for signal in separate(chunk.own, rate):
-            if (level := rms(signal)) < _SILENT:
+            if (level := rms(signal)) < _SILENCE_RMS:
                 continue
-            audio = resample(signal, rate, whisper.RATE) * np.float32(_LEVEL / level)
+            audio = resample(signal, rate, whisper.RATE) * np.float32(_TARGET_RMS / level)
             heard = self._whisper.listen(audio, not (self._converted or self._request.english))
             _check_language(heard.languages, start)
             if not heard.whole:
-                reading.unclear.append(Segment(start, start + len(signal) / rate, UNCLEAR))
+                transcript.unclear.append(Segment(start, start + len(signal) / rate, UNCLEAR))
             words = self._complete(audio, heard.words) if heard.whole else heard.words
             logits = self._back(self._front(audio)) if self._needs_letters(words) else None
             words = with_margins(words, logits)
-            reading.groups.append([word.shifted(start) for word in words])
+            transcript.groups.append([word.shifted(start) for word in words])
             if logits is not None and "numbers" in self._request.kinds:
-                reading.spelt.append(list(self._spell(logits, start)))
-        return reading
+                transcript.spelt.append(list(self._spell(logits, start)))
+        return transcript
 
     def _needs_letters(self, words: Sequence[Segment]) -> bool:
         """wav2vec2 listens for numbers, and otherwise only where there is a secret to time."""
         if "numbers" in self._request.kinds:
             return True
-        return bool(words) and any(self._secrets([word.text for word in words], {0}))
+        return any(self._secrets([word.text for word in words], {0}))
 
     def _spell(self, logits: Floats, start: float) -> Iterator[Segment]:
         best, step = logits.argmax(1), wav2vec2.HOP / wav2vec2.RATE
@@ -104,25 +110,29 @@ class Finder:
             own = audio[round(word.start * whisper.RATE) : round(word.end * whisper.RATE)]
             complete.append(word)
             letters = len(word.text) + 3 * len(re.findall(r"\d", word.text))
-            if sounding(own, whisper.RATE, _LEVEL) > _WORD + _LETTER * letters:
+            if (
+                sounding(own, whisper.RATE, _TARGET_RMS)
+                > _MAX_WORD_SECONDS + _MAX_LETTER_SECONDS * letters
+            ):
                 again = self._whisper.listen(own, False).words
                 complete += [replace(word, text=w.text) for w in again]
         return complete
 
-    def find(self, readings: Iterable[Reading]) -> list[Segment]:
+    def find(self, transcripts: Iterable[Transcript]) -> list[Segment]:
         """Return padded spans, each with its kind and its words."""
         streams, openings, spans = defaultdict[int, list[Segment]](list), defaultdict(set), []
         spelt = defaultdict[int, list[Segment]](list)
-        for reading in readings:
-            for group, words in enumerate(reading.spelt):
+        for transcript in transcripts:
+            for group, words in enumerate(transcript.spelt):
                 spelt[group] += words
-            spans += [] if self._converted else reading.unclear
-            for group, words in enumerate(reading.groups):
+            if not self._converted:
+                spans += transcript.unclear
+            for group, words in enumerate(transcript.groups):
                 openings[group].add(len(streams[group]))
                 streams[group] += words
         for group, words in streams.items():
             texts = [word.text for word in words]
-            for kind, first, end in self._secrets(texts, openings[group]) if words else ():
+            for kind, first, end in self._secrets(texts, openings[group]):
                 spans.append(Segment(*padded(words[first:end]), kind, " ".join(texts[first:end])))
         for words in spelt.values():
             texts = [word.text for word in words]
@@ -132,15 +142,19 @@ class Finder:
         return sorted(spans)
 
     def _secrets(self, words: Sequence[str], openings: set[int]) -> Iterator[tuple[str, int, int]]:
+        if not words:
+            return
         kinds, terms = np.full(len(words), "", object), self._request.terms
         if self._tagger:
             kinds = self._named(words, self._tagger, openings)
-        counting = "numbers" in self._request.kinds and not self._converted
-        for kind, places in (
-            ("numbers", patterns.numbers(words) if counting else ()),
-            ("emails", patterns.emails(words) if "emails" in self._request.kinds else ()),
-            ("words", patterns.listed(words, terms) if terms else ()),
-        ):
+        found = {}
+        if "numbers" in self._request.kinds and not self._converted:
+            found["numbers"] = patterns.numbers(words)
+        if "emails" in self._request.kinds:
+            found["emails"] = patterns.emails(words)
+        if terms:
+            found["words"] = patterns.listed(words, terms)
+        for kind, places in found.items():
             for first, end in places:
                 kinds[first:end] = kind
         for kind in set(kinds) - {""}:
@@ -150,15 +164,20 @@ class Finder:
         self, words: Sequence[str], tagger: entities.Tagger, openings: set[int]
     ) -> NDArray[np.object_]:
         """Take the tagger's word. Where it has none, a rare word with a capital is a name."""
-        odds = tagger.tag(words)
-        wanted = odds[:, [entities.KINDS.index(kind) for kind in self._entities]]
+        probabilities = tagger.tag(words)
+        wanted = probabilities[:, [entities.KINDS.index(kind) for kind in self._entities]]
         likeliest = np.array(self._entities, object)[wanted.argmax(1)]
-        kinds = np.where(wanted.sum(1) > (_SURE if self._converted else _LIKELY), likeliest, "")
-        guessing = "names" in self._entities and not self._converted
-        for index, word in enumerate(words if guessing else []):
+        kinds = np.where(
+            wanted.sum(1) > (_CONVERTED_ENTITY_THRESHOLD if self._converted else _ENTITY_THRESHOLD),
+            likeliest,
+            "",
+        )
+        if "names" not in self._entities or self._converted:
+            return kinds
+        for index, word in enumerate(words):
             inside = index not in openings and not _ENDS_SENTENCE.search(words[index - 1])
             if inside and not kinds[index] and (capital := _CAPITALIZED.match(word)):
-                other = tagger.is_ordinary(capital[1]) or odds[index, 2:].sum() > 0.5
+                other = tagger.is_ordinary(capital[1]) or probabilities[index, 2:].sum() > 0.5
                 kinds[index] = "" if other else "names"
         return kinds
 
@@ -177,9 +196,9 @@ def sounding(audio: Floats, rate: int, level: float) -> float:
 
 
 def _check_language(languages: dict[str, float], start: float) -> None:
-    if languages and languages["en"] < _ENGLISH:
+    if languages and languages["en"] < _ENGLISH_THRESHOLD:
         likeliest = max(languages, key=languages.__getitem__)
-        if languages[likeliest] > _FOREIGN:
+        if languages[likeliest] > _FOREIGN_THRESHOLD:
             raise LanguageError(
                 f"from {clock(start)} the language seems to be {likeliest}, and secrets are found "
                 "only in English; use --mute, or if it is English, --language en"

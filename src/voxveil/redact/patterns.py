@@ -10,7 +10,7 @@ from rapidfuzz import fuzz, process
 
 Places = Iterator[tuple[int, int]]
 
-FEWEST_DIGITS = 4
+MIN_DIGITS = 4
 
 _ONE = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 _TWO = "ten|eleven|twelve|(twen|thir|fou?r|fif|six|seven|eigh|nine)(teen|ty)"
@@ -22,12 +22,12 @@ _NOUGHT = re.compile("oh|o")
 _LOOKALIKE = re.compile("won|to|too|for|fore|ate")  # Digits only beside digits.
 _OPENER = re.compile("is|was|its|number|out|on|in|with")  # After these, a lookalike is a digit.
 # Beside a number that is longer than a year, these are often its first or last digit, misheard.
-_MISHEARD, _LONG = re.compile("won|when|too|for|fore|or|ate|it|its"), 5
+_MISHEARD, _LONG_NUMBER_DIGITS = re.compile("won|when|too|for|fore|or|ate|it|its"), 5
 _JOINT = re.compile(
     "|and|then|dash|hyphen|slash|dot|point|space|plus|like|uh|um|er|sorry|okay|when"
 )
-_MOST_JOINTS = 3
-_GROUP = 3  # Figures in a word that makes any few words a joint.
+_MAX_JOINTS = 3
+_MIN_GROUP_DIGITS = 3  # Figures in a word that makes any few words a joint.
 
 _DOT = r"(?: ?\. ?| (?:dot|point|period) ?)"
 _ENDINGS = r"(?:com|org|net|edu|gov|co|ac|nhs|io|info|eu|uk|de|fr|es|ca|au|nz|ie|nl|ch)\b"
@@ -36,9 +36,12 @@ _DOMAIN = re.compile(
     r"|g ?mail|hotmail|outlook|yahoo|icloud|proton ?mail|aol)\b"
 )
 _LEAD_IN = re.compile("is|was|to|me|us|him|her|them|at|on|address|e?-?mail|it's|that's|and|or")
-_ADDRESS, _SPELT = 8, 40  # Words on either side of the at, and with single letters.
+_MAX_ADDRESS_WORDS, _MAX_SPELT_WORDS = (
+    8,
+    40,
+)  # Words on either side of the at, and with single letters.
 
-_ALIKE = 80
+_SIMILARITY_THRESHOLD = 80
 _SHORT_FORMS = {"saint": "st", "street": "st", "doctor": "dr", "mister": "mr", "mount": "mt"}
 _SHORT_FORMS |= {name: str(digit) for digit, name in enumerate([*_ONE, "ten", "eleven", "twelve"])}
 for _digit, _stem in enumerate(["twen", "thir", "four", "fif", "six", "seven", "eigh", "nine"], 2):
@@ -62,7 +65,7 @@ def numbers(words: Sequence[str]) -> Places:
             between = words[last + 1 : following]
             total += counts[following] + sum(map(_is_lookalike, between))
             last = following
-        if total >= FEWEST_DIGITS:
+        if total >= MIN_DIGITS:
             before, after = (
                 ["is", *words[max(first - 2, 0) : first]][-2:],
                 words[last + 1 : last + 2],
@@ -84,7 +87,7 @@ def _is_lookalike(word: str) -> bool:
 
 
 def _is_misheard(word: str, digits: int) -> bool:
-    return digits >= _LONG and bool(_MISHEARD.fullmatch(plain(word)))
+    return digits >= _LONG_NUMBER_DIGITS and bool(_MISHEARD.fullmatch(plain(word)))
 
 
 def _digits(word: str) -> int:
@@ -99,9 +102,11 @@ def _digits(word: str) -> int:
 
 def _next_digits(words: Sequence[str], counts: list[int], last: int) -> int | None:
     joined = True
-    for index in range(last + 1, min(last + _MOST_JOINTS + 2, len(words))):
+    for index in range(last + 1, min(last + _MAX_JOINTS + 2, len(words))):
         if counts[index]:
-            grouped = min(len(re.findall(r"\d", words[i])) for i in (last, index)) >= _GROUP
+            grouped = (
+                min(len(re.findall(r"\d", words[i])) for i in (last, index)) >= _MIN_GROUP_DIGITS
+            )
             return index if joined or grouped else None
         joined &= any(form.fullmatch(plain(words[index])) for form in (_JOINT, _LOOKALIKE))
     return None
@@ -113,17 +118,21 @@ def emails(words: Sequence[str]) -> Places:
     for index, word in enumerate(lowered):
         if word != "at" and "@" not in word:
             continue
-        rest = [word.partition("@")[2], *lowered[index + 1 : index + _SPELT]]
+        rest = [word.partition("@")[2], *lowered[index + 1 : index + _MAX_SPELT_WORDS]]
         found = _DOMAIN.match(" ".join(rest).lstrip()[:200])
         if not found and word == "at":
             continue
         end = index + max((len(found[0].split()) if found else 1) + (not rest[0]), 1)
         first = index - (index > 0 and (word == "at" or word.startswith("@")))
         whole = 0
-        while first > max(index - _SPELT, 0) and not _LEAD_IN.fullmatch(lowered[first - 1]):
+        while first > max(index - _MAX_SPELT_WORDS, 0) and not _LEAD_IN.fullmatch(
+            lowered[first - 1]
+        ):
             whole += len(plain(words[first - 1])) > 1
             # One full stop may be the address's own.
-            if whole > _ADDRESS or (whole > 1 and words[first - 1].endswith((".", "?", "!", ":"))):
+            if whole > _MAX_ADDRESS_WORDS or (
+                whole > 1 and words[first - 1].endswith((".", "?", "!", ":"))
+            ):
                 break
             first -= 1
         yield first, min(end, len(words))
@@ -165,7 +174,9 @@ def _matches(words: Sequence[str], terms: Sequence[str]) -> Iterator[tuple[int, 
             said, whole = said + part, whole + (len(part) > 1)
             if whole > most or len(said) > longest:
                 break
-            match = process.extractOne(said, long, scorer=fuzz.ratio, score_cutoff=_ALIKE)
+            match = process.extractOne(
+                said, long, scorer=fuzz.ratio, score_cutoff=_SIMILARITY_THRESHOLD
+            )
             if exact := wanted.get(said) or wanted.get(said.removesuffix("s")):
                 yield owner, last + 1, exact
             elif match and fuzz.ratio(said[len(start) :], match[0]) < match[1]:

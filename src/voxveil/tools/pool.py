@@ -18,10 +18,10 @@ from voxveil.methods.baselines.pool import CLASSES, MAX_VOICES, SEXES, Pool
 from voxveil.parallel import each
 from voxveil.storage import StrPath, as_paths, check_output
 
-_UTTERANCES, _PIECE = 6, 300  # Of a speaker; and the frames for one embedding.
+_MAX_UTTERANCES, _EMBEDDING_FRAMES = 6, 300
 # Limits on the mean and the deviation of the log pitch, which creak and hum can throw off.
-_PLAUSIBLE = (np.log(80), 0.08), (np.log(350), 0.28)
-_FEWEST_FRAMES, _SAMPLE = 100, 500
+_PITCH_LIMITS = (np.log(80), 0.08), (np.log(350), 0.28)
+_MIN_VOICED_FRAMES, _SAMPLED_FRAMES = 100, 500
 
 
 @dataclass(frozen=True)
@@ -85,17 +85,17 @@ def pool(
 
 
 def _profile(utterances: list[Utterance]) -> _Profile | None:
-    clips = open_clips(utterances[:: (len(utterances) - 1) // _UTTERANCES + 1])
+    clips = open_clips(utterances[:: (len(utterances) - 1) // _MAX_UTTERANCES + 1])
     found = vocoder.analyse(np.concatenate([clip.load() for clip in clips]))
     voiced = np.flatnonzero(found.pitch)
-    if len(voiced) < _FEWEST_FRAMES:
+    if len(voiced) < _MIN_VOICED_FRAMES:
         return None
-    count = max(len(found.pitch) // _PIECE, 1)
+    count = max(len(found.pitch) // _EMBEDDING_FRAMES, 1)
     pieces = zip(*(np.array_split(part, count) for part in vars(found).values()), strict=True)
     return _Profile(
         utterances[0].sex,
         pitch_statistics(found.pitch),
-        vtln.outlines(found)[voiced[np.arange(_SAMPLE) * len(voiced) // _SAMPLE]],
+        vtln.outlines(found)[voiced[np.arange(_SAMPLED_FRAMES) * len(voiced) // _SAMPLED_FRAMES]],
         np.stack([acoustic.embed(vocoder.Parameters(*piece)) for piece in pieces]),
     )
 
@@ -123,7 +123,7 @@ def _average(groups: list[list[_Profile]]) -> Pool:
     classes = (k_means(np.concatenate([p.shapes for p in group]), CLASSES) for group in groups)
     return Pool(
         np.array([SEXES.index(group[0].sex) for group in groups], np.float32),
-        np.array([np.mean([p.pitch for p in group], 0) for group in groups]).clip(*_PLAUSIBLE),
+        np.array([np.mean([p.pitch for p in group], 0) for group in groups]).clip(*_PITCH_LIMITS),
         np.stack([centres.take(range(CLASSES), 0, mode="wrap") for centres in classes]),
         np.array([np.mean([p.embeddings.mean(0) for p in group], 0) for group in groups]),
         means.mean(0),
