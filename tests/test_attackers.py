@@ -35,7 +35,7 @@ def test_retraining_finds_what_cosine_misses(frames):
     enrolled, tests = people("e", 24, 5, 3, 1, frames), people("e", 24, 6, 3, 2, frames)
     assert table(attackers.pretrained(enrolled, tests)["verifier"], tests).eer() > 0.38
     training = people("t", 100, 6, 3, 3, frames)
-    found = attackers.retrained({"": enrolled}, tests, training, order=None, network=True)[""]
+    found = Retrained(training, network=True).score(enrolled, tests)
     rates = {name: table(scores, tests).eer() for name, scores in found.items()}
     assert rates.keys() == {"verifier, LDA", "verifier, PLDA", "fusion", *ATTACKERS}
     assert max(rates[name] for name in ("verifier, LDA", "verifier, PLDA", "x-vector")) < 0.3
@@ -45,11 +45,17 @@ def test_retraining_finds_what_cosine_misses(frames):
 @pytest.mark.parametrize(("leak", "low", "high"), [(0, 0.42, 0.5), (3, 0, 0.25)])
 def test_folds_never_train_on_whom_they_try(leak, low, high):
     enrolled, tests = people("e", 36, 5, leak, 1), people("e", 36, 6, leak, 2)
-    both = FeatureSet([*enrolled.items, *tests.items], [*enrolled.speakers, *tests.speakers])
-    order = sorted(set(tests.speakers))
-    found = attackers.retrained({"": enrolled}, tests, both, order=order, network=False)[""]
-    assert np.isnan(found["fusion"]).mean() == pytest.approx(2 / 3)
-    assert low < table(found["fusion"], tests).eer() <= high
+    found = attackers.cross_validated(enrolled, tests, sorted(set(tests.speakers)))
+    assert np.isnan(found).mean() == pytest.approx(2 / 3)
+    assert low < table(found, tests).eer() <= high
+
+
+def test_a_tool_that_picks_the_farthest_voice_is_caught_by_negated_scores():
+    voices = np.random.default_rng(0).standard_normal((20, 16), np.float32)
+    names = [f"{row:02}" for row in range(20)]
+    enrolled, tests = (FeatureSet([{"embedding": v} for v in s], names) for s in (voices, -voices))
+    rates = {n: table(s, tests).eer() for n, s in attackers.pretrained(enrolled, tests).items()}
+    assert rates == {"verifier": 0.5, "verifier, centred": 0.5, "verifier, negated": 0}
 
 
 def test_plda_is_a_ratio_of_gaussians():
@@ -78,7 +84,7 @@ def search(seed, leak):
     truth = 5 * SAME_SEX + leak * (np.arange(12)[:, None] == OWNERS)
     tables = [ScoreTable(rng.normal(truth), SAME_SEX, OWNERS) for _ in range(2)]
     tables += [one.averaged(6) for one in tables]
-    return min(one.eer() for one in tables), statistics.null(tables)
+    return min(one.eer() for one in tables), statistics.nulls(tables)[0]
 
 
 def test_picking_the_best_attacker_does_not_make_noise_a_leak():
@@ -96,7 +102,7 @@ def test_unequal_amounts_of_speech_are_no_leak():
     enrolled, tests = np.random.default_rng(0).normal(1, 1, (2, len(owners), 192))
     noise = ScoreTable(cosine(enrolled, owners, tests), np.ones((20, len(owners)), bool), owners)
     assert noise.eer() < 0.4
-    assert statistics.null([noise]).p > 0.05
+    assert statistics.nulls([noise])[0].p > 0.05
 
 
 def test_a_leak_shows_in_a_sparse_list():
@@ -105,7 +111,7 @@ def test_a_leak_shows_in_a_sparse_list():
     single = ScoreTable(
         own * 1.0, own | (np.random.default_rng(0).random(own.shape) < 0.12), owners
     )
-    assert statistics.null([single, single.averaged(3), single.averaged(6)]).p < 0.005
+    assert statistics.nulls([single, single.averaged(3), single.averaged(6)])[0].p < 0.005
 
 
 def test_sequences_alone_can_be_attacked():
@@ -113,8 +119,8 @@ def test_sequences_alone_can_be_attacked():
     enrolled, tests, training = (
         FeatureSet([{"frames": o["frames"]} for o in side.items], side.speakers) for side in sides
     )
-    (plain,) = attackers.pretrained(enrolled, tests).values()
-    found = attackers.retrained({"": enrolled}, tests, training, order=None, network=False)[""]
+    plain = attackers.pretrained(enrolled, tests)["frames, centred"]
+    found = Retrained(training, network=False).score(enrolled, tests)
     assert table(found["fusion"], tests).eer() < table(plain, tests).eer() - 0.08
 
 
@@ -135,7 +141,7 @@ CLEAR = Pair(0.04, 0.06)
     ],
 )
 def test_verdicts(low, p, wer, gaps, mcadams, expected):
-    attack = Attack("fusion", "retrained", low + 0.03, (low, 0.5), 0.01, 0, 1, 0, True)
+    attack = Attack("fusion", "retrained", low + 0.03, (low, 0.5), 0.01, 0, 1, 0, True, "", 5, 0, 0)
     assert verdict.decide(attack, Null(0.45, 0.4, p), wer, gaps, lambda: mcadams)[0] is expected
 
 

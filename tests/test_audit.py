@@ -4,6 +4,8 @@ import json
 import re
 import shutil
 import stat
+from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -13,7 +15,8 @@ from typer.testing import CliRunner
 
 import voxveil
 from tests.helpers import RATE, Hum, babble, save
-from voxveil.auditing import features, utility
+from voxveil.auditing import attackers, features, recognition, utility
+from voxveil.auditing.runner import Runner
 from voxveil.cache import cache_folder, cached
 from voxveil.cli import app
 from voxveil.dsp.signal import resample
@@ -79,14 +82,20 @@ def test_the_command_reports_a_leak_and_reruns_from_the_cache(
     first = CliRunner().invoke(app, command, catch_exceptions=False)
     result = json.loads(first.stdout)
     assert result["verdict"] == "leaks"
-    assert result["worst_eer"] == min(attack["eer"] for attack in result["attacks"]) < 0.05
+    counted = [attack for attack in result["attacks"] if attack["in_headline"]]
+    assert result["worst_eer"] == min(attack["eer"] for attack in counted) < 0.05
+    assert all(("words" in a["attacker"]) != a["in_headline"] for a in result["attacks"])
+    assert all(0.5 < attack["seconds"] < 3 for attack in result["attacks"])
     ignorant = next(a for a in result["findings"][1]["attacks"] if a["scenario"] == "ignorant")
     assert ignorant["control_eer"] < 0.05 < ignorant["eer"]
-    assert {"x-vector", "rhythm", "fusion"} < {attack["attacker"] for attack in result["attacks"]}
+    assert {"x-vector", "rhythm", "fusion", "durations", "pronunciation", "words alone"} < {
+        attack["attacker"] for attack in result["attacks"]
+    }
     assert result["wer"]["original"] == 0 < result["wer"]["anonymized"]
 
     page = (tmp_path / "report.html").read_text()
-    assert page.count("<img") == 9
+    assert page.index("names the right person") < page.index("EER")
+    assert page.count("<img") == 11
     assert ODD not in page
     assert "&lt;script&gt;" in page
     assert not re.search(r'(src|href)="(?!data:image/png)', page)
@@ -96,7 +105,7 @@ def test_the_command_reports_a_leak_and_reruns_from_the_cache(
     assert scored["eer"] == fusion["eer"]
 
     monkeypatch.setattr("voxveil.engine.clips._read", None)
-    monkeypatch.setattr("voxveil.auditing.attackers.retrained", None)
+    monkeypatch.setattr("voxveil.auditing.attackers.Retrained", None)
     assert CliRunner().invoke(app, command, catch_exceptions=False).stdout == first.stdout
     assert stat.S_IMODE(cache_folder().stat().st_mode) == 0o700
 
@@ -181,14 +190,26 @@ def test_score_files(tmp_path):
 
 
 @pytest.mark.parametrize("with_originals", [False, True])
-def test_another_tools_training_speech_is_used(with_originals, audit, corpus, tmp_path):
+def test_another_tools_training_speech_is_used(
+    with_originals, audit, muffled, corpus, tmp_path, monkeypatch
+):
+    trained, train_on = [], attackers.Retrained
+
+    def spy(training, network):
+        trained.append(set(training.speakers))
+        return train_on(training, network=network)
+
+    monkeypatch.setattr(attackers, "Retrained", spy)
     for speaker in range(6):
         save(tmp_path / f"clear/t{speaker}/x.wav", babble(9, seed=speaker))
-        save(tmp_path / f"hidden/t{speaker}/x.flac", babble(6.2, seed=speaker))
+        save(
+            tmp_path / f"hidden/t{speaker}/x.flac", babble(6.2, seed=speaker + 10 * with_originals)
+        )
     train = [tmp_path / "clear"] * with_originals
-    result = audit(corpus, strategy="rand", train=train, train_anonymized=tmp_path / "hidden")
-    fusion = next(attack for attack in result.findings[0].attacks if attack.attacker == "fusion")
-    assert (fusion.scenario, fusion.chance_identified) == ("retrained", pytest.approx(1 / 12))
+    result = audit(muffled, strategy="rand", train=train, train_anonymized=tmp_path / "hidden")
+    assert not any("enrolments alone" in note for note in result.findings[0].notes)
+    assert len(trained[0] - {path.name for path in corpus.iterdir()}) == 6
+    assert len(trained[0]) == 18
 
 
 def test_a_small_corpus_sorted_by_emotion(corpus, verifier, tmp_path):
@@ -206,4 +227,79 @@ def test_a_small_corpus_sorted_by_emotion(corpus, verifier, tmp_path):
     (finding,) = result.findings
     recall = finding.utility.emotion_recall
     assert (recall.original, recall.anonymized) == (1, 0)
-    assert not any("cross-validated" in note for note in finding.notes)
+    assert any("enrolments alone" in note for note in finding.notes)
+
+
+def test_a_system_of_the_users_own(audit):
+    class Mine:
+        name, strategy = "mine", None
+
+        def release(self, dataset):
+            plain = dataset.unprotected()
+            tests = replace(plain.tests, clips=plain.tests.clips[2:] + plain.tests.clips[:2])
+            return replace(plain, tests=tests)
+
+    (finding,) = audit(method=[Mine()]).findings
+    assert finding.name == "mine"
+    assert finding.attacks[0].control_identified > 0.9 > 0.2 > finding.attacks[0].identified
+
+
+VERSION_1 = {
+    "": "version name verdict attacks worst_eer wer findings speakers target_trials other_trials "
+    "verifier notes",
+    "finding": "name verdict reasons headline null attacks mcadams_eer detailed measures speakers "
+    "sexes sex_recall utility notes",
+    "attack": "attacker scenario eer interval control_eer identified control_identified "
+    "chance_identified in_headline",
+    "utility": "recognizer reference wer pitch_correlation distinctiveness emotion_recall quality",
+    "null": "eer low p",
+    "measures": "min_cllr linkability zebra_expected zebra_worst legal_linkability_1 "
+    "singling_out_1",
+}
+
+
+def test_reports_keep_the_fields_of_version_1(audit):
+    result = audit().as_json()
+    finding = result["findings"][0]
+    parts = finding | {"": result, "finding": finding, "attack": result["attacks"][0]}
+    for name, fields in VERSION_1.items():
+        assert set(fields.split()) <= parts[name].keys()
+    assert len({(a["attacker"], a["scenario"]) for a in result["attacks"]}) == len(
+        result["attacks"]
+    )
+
+
+def test_telling_words_stay_out_of_the_report(corpus, verifier, tmp_path, monkeypatch):
+    def hypotheses(_, speech):
+        return ["THE ZEPPELIN" if u.speaker == "s3" else "THE HOUSE" for u in speech.utterances]
+
+    monkeypatch.setattr(Runner, "hypotheses", hypotheses)
+    nothing = recognition.Recognition(np.zeros(9, int), np.zeros((1, 4)), np.ones(1))
+    monkeypatch.setattr(recognition, "recognize", lambda _: nothing)
+    monkeypatch.setattr(attackers, "ATTACKERS", {})
+    monkeypatch.setenv("VOXVEIL_CACHE", str(tmp_path / "cache"))
+    result = voxveil.audit(corpus, verifier=verifier, out=tmp_path / "out")
+    private = tmp_path / "out.private/telling-words.txt"
+    assert "s3: the zeppelin (4)" in private.read_text()
+    assert [stat.S_IMODE(p.stat().st_mode) for p in (private, private.parent)] == [0o600, 0o700]
+    shared = [path.read_text() for path in (tmp_path / "out").rglob("*.*")]
+    assert not any("zeppelin" in text.lower() for text in [*shared, repr(result)])
+
+
+def test_training_audio_that_repeats_audited_audio_is_noticed(verifier, tmp_path):
+    for speaker, session in product(range(6), range(2)):
+        save(tmp_path / f"in/a{speaker}/{session}/x.wav", babble(5, seed=2 * speaker + session))
+    for speaker in range(6):
+        save(tmp_path / f"others/b{speaker}/x.wav", babble(8, seed=100 + speaker))
+
+    def notes():
+        options = {"train": tmp_path / "others", "verifier": verifier, "quick": True}
+        return [
+            note for note in voxveil.audit(tmp_path / "in", **options).notes if "repeat" in note
+        ]
+
+    assert notes() == []
+    copy = np.append(babble(4, seed=50), 0.3 * babble(5, seed=3)[1234:])
+    save(tmp_path / "others/b4/again.ogg", copy)
+    (note,) = notes()
+    assert note.startswith("1 of the training utterances repeat audited audio, such as b4/again")

@@ -99,6 +99,11 @@ def test_counterparts_are_never_guessed(tmp_path):
             counterparts(original, [touch(tmp_path / str(len(names)), *names)])
 
 
+@pytest.fixture
+def five_second_files(monkeypatch):
+    monkeypatch.setattr("voxveil.auditing.trials.duration", lambda _: 5)
+
+
 def corpus_of(speakers, sessions):
     return Corpus(
         Path("corpus"),
@@ -110,15 +115,17 @@ def corpus_of(speakers, sessions):
     )
 
 
+@pytest.mark.usefixtures("five_second_files")
 def test_our_trials_are_across_sessions_and_within_a_sex():
     trials = make_trials(corpus_of(10, "abbbbb"))
-    assert trials.across_sessions
+    assert not trials.in_one_session
     assert (len(trials.enrolments), len(trials.tests)) == (10, 50)
     assert (trials.tried.sum(), (trials.tried & trials.own).sum()) == (250, 50)
-    assert not make_trials(corpus_of(10, "aaaa")).across_sessions
+    assert len(make_trials(corpus_of(10, "aaaa")).in_one_session) == 10
 
 
 @pytest.mark.parametrize(("speakers", "sessions"), [(5, "abab"), (40, "a")])
+@pytest.mark.usefixtures("five_second_files")
 def test_too_little_data_is_told_how_much_is_needed(speakers, sessions):
     with pytest.raises(voxveil.InputError, match="needs 6"):
         make_trials(corpus_of(speakers, sessions))

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from benchmarks import campplus
 from benchmarks.talk import BASELINES
 from voxveil.auditing.attackers import CENTRED, COSINE, FUSION
-from voxveil.auditing.dataset import load_dataset
+from voxveil.auditing.dataset import AnonymizedData, Dataset, load_dataset
 from voxveil.auditing.report.plots import histograms
 from voxveil.auditing.runner import Runner
 from voxveil.auditing.statistics import ScoreTable
@@ -35,11 +35,11 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("voxveil-talk"))
     arguments = parser.parse_args()
     dataset = load_dataset(arguments.corpus, arguments.train, MINUTES)
-    # Quick only leaves out the x-vector network, which is the weakest part of the fusion.
+    # Quick leaves out the x-vector network, and the attackers that need a recogniser.
     runner = Runner(dataset, Verifier(campplus.exported()), True, cores(), lambda *_: None)
-    meter = UtilityMeter(replace(runner, quick=False), "en")
-    releases = {("original", ""): dataset.unprotected()} | {
-        (method, strategy): MethodSystem(method, strategy).release(dataset)
+    meter = UtilityMeter(replace(runner, quick=False))
+    releases = {("original", ""): replace(dataset.unprotected(), training=dataset.training)} | {
+        (method, strategy): _as_in_the_talk(dataset, method, strategy)
         for method in arguments.method or BASELINES
         for strategy in Strategy
     }
@@ -55,6 +55,16 @@ def main() -> None:
     for strategy in Strategy:
         rows = {method: row for (method, own), row in found.items() if own in ("", strategy)}
         _draw(rows, strategy, arguments.out / f"scores-{strategy}.png")
+
+
+def _as_in_the_talk(dataset: Dataset, method: str, strategy: Strategy) -> AnonymizedData:
+    """Convert each test on its own, and let the attacker train on other people only."""
+    system = MethodSystem(method, strategy)
+    return replace(
+        system.release(dataset),
+        tests=system.anonymize(dataset.tests, strategy, "defender"),
+        training=system.anonymize(dataset.training, Strategy.RAND, "attacker"),
+    )
 
 
 def _cell(value: float, interval: tuple[float, float]) -> str:

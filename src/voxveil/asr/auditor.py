@@ -13,12 +13,13 @@ from voxveil.asr.encoding import HEADER_SIZE
 from voxveil.asr.laplace import Guarantee
 from voxveil.asr.model import Model
 from voxveil.asr.states import encoded
+from voxveil.auditing.attackers import FUSION, Retrained, pretrained
 from voxveil.auditing.dataset import Speech, count_pieces, load_dataset
 from voxveil.auditing.features import FRAMES, Features, FeatureSet, extract, extract_sequence
 from voxveil.auditing.privacy import summarize
 from voxveil.auditing.results import Attack, Null, Pair
 from voxveil.auditing.runner import Runner, Tables
-from voxveil.auditing.statistics import null
+from voxveil.auditing.statistics import ScoreTable, nulls
 from voxveil.auditing.utility import compare_words
 from voxveil.cache import once
 from voxveil.dsp import Floats
@@ -32,6 +33,7 @@ Intercept = Callable[[Clip], tuple[Floats, NDArray[np.bool_] | None]]
 """Gives a clip's frames as the attacker sees them, and if they are codes, marks for those."""
 
 _MINUTES = 240
+_AVERAGED = 6
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ class Auditor:
     """The trials and the attacker's training speech, for any number of models."""
 
     def __init__(self, corpus: Path, train: Sequence[Path], progress: Progress) -> None:
-        dataset = load_dataset(corpus, train, _MINUTES)
+        dataset = load_dataset(corpus, train, _MINUTES, quick=True)
         if not dataset.others:
             raise UsageError("the attacker needs other speakers to train on: --train CORPUS")
         self._runner = Runner(dataset, None, False, cores(), progress)
@@ -111,8 +113,16 @@ class Auditor:
         """Train attackers afresh, and return their scores on the unseen speakers."""
         dataset, training = self._runner.dataset, self.features(intercept, self.training, cut=True)
         enrolled, tests = (self.features(intercept, s) for s in (dataset.enrolments, dataset.tests))
-        scores = self._runner.score({"lazy": enrolled}, tests, training, folds=False)
-        return self._runner.tables(scores)
+        self._runner.progress("Training the attackers", 0)
+        trained = Retrained(training, network=True).score(enrolled, tests)
+        tables = {
+            (name, scenario): ScoreTable.of(scores, dataset.trials, dataset.trials.lengths[0])
+            for scenario, found in (("lazy", pretrained(enrolled, tests)), ("retrained", trained))
+            for name, scores in found.items()
+        }
+        if (averaged := tables[FUSION, "retrained"].averaged(_AVERAGED)) and averaged.usable:
+            tables[f"{FUSION}, {averaged.length}", "retrained"] = averaged
+        return tables
 
     @cached_property
     def control(self) -> Tables:
@@ -123,7 +133,7 @@ class Auditor:
         """Return all attacks, the best one on a single utterance, and what chance gives that."""
         attacks = [summarize(*key, t, self.control[key], not t.pooled) for key, t in tables.items()]
         worst = min((a for a in attacks if a.in_headline), key=lambda attack: attack.eer)
-        return attacks, worst, null([table for table in tables.values() if not table.pooled])
+        return attacks, worst, nulls(list(tables.values()))[1][worst.length]
 
     def evaluate(self, model: Model, tables: Tables) -> Audit:
         """Put the words and the size beside the attacks."""

@@ -36,13 +36,17 @@ Scorer = Callable[[FeatureSet, FeatureSet], Floats]
 
 def pretrained(enrolled: FeatureSet, tests: FeatureSet) -> Scores:
     """Score with what needs no training: the verifier if there is one, and else the spectrum."""
-    if EMBEDDING not in tests.items[0]:
-        feature = next(iter(tests.names))
+    if EMBEDDING in tests.items[0]:
+        sides = enrolled.stack(EMBEDDING), enrolled.rows, tests.stack(EMBEDDING)
+        name, scores = CENTRED, {COSINE: cosine(*sides)}
+    else:
+        feature = tests.names[0]
         scale = tests.stack(feature).std(0) + 1e-6
         sides = enrolled.stack(feature) / scale, enrolled.rows, tests.stack(feature) / scale
-        return {f"{feature}, centred": cosine(*sides, centre=True)}
-    sides = enrolled.stack(EMBEDDING), enrolled.rows, tests.stack(EMBEDDING)
-    return {COSINE: cosine(*sides), CENTRED: cosine(*sides, centre=True)}
+        name, scores = f"{feature}, centred", {}
+    centred = cosine(*sides, centre=True)
+    # A tool that picks the voice farthest from the speaker's gives them away by low scores.
+    return scores | {name: centred, name.replace("centred", "negated"): -centred}
 
 
 class Retrained:
@@ -67,7 +71,7 @@ class Retrained:
     def score(self, enrolled: FeatureSet, tests: FeatureSet) -> Scores:
         """Return the scores of the attackers that a report shows."""
         parts = self._parts(enrolled, tests)
-        fused = np.average([_normalize(table) for table in parts.values()], 0, self._weights)
+        fused = np.average([normalize(table) for table in parts.values()], 0, self._weights)
         shown = {title: parts[name] for name, title in _SHOWN.items() if name in parts}
         return (
             shown
@@ -93,7 +97,7 @@ class Retrained:
         order = np.array([(rows[:index] == row).sum() for index, row in enumerate(rows)])
         first = order < np.bincount(rows)[rows] // 2
         parts = self._parts(held_out.only(first), held_out.only(~first))
-        scores = np.stack([_normalize(table).ravel() for table in parts.values()], 1)
+        scores = np.stack([normalize(table).ravel() for table in parts.values()], 1)
         truth = (np.arange(rows.max() + 1)[:, None] == rows[~first]).ravel()
         gaps = scores[truth].mean(0) - scores[~truth].mean(0)
         spread = (np.cov(scores[truth].T) + np.cov(scores[~truth].T)) / 2
@@ -104,42 +108,26 @@ class Retrained:
         return np.asarray(weights + 1e-6, np.float32)
 
 
-def retrained(
-    enrolments: dict[str, FeatureSet],
-    tests: FeatureSet,
-    training: FeatureSet,
-    *,
-    order: Sequence[str] | None,
-    network: bool,
-) -> dict[str, Scores]:
-    """Attack with each set of enrolments.
+def cross_validated(enrolled: FeatureSet, tests: FeatureSet, order: Sequence[str]) -> Floats | None:
+    """Return the fusion's scores on speakers whom it has not heard, or None if they are too few.
 
-    If `training` holds the audited speakers, `order` lists them, to be dealt into folds. A fold's
-    speakers are compared only with each other, by an attacker who has heard none of them. Other
-    pairs are NaN.
+    `order` lists the speakers, to be dealt into folds. A fold's speakers are compared only with
+    each other, by an attacker who was trained on the other folds' enrolments. Other pairs are NaN.
     """
-    if order is None:
-        attacker = Retrained(training, network=network)
-        return {name: attacker.score(enrolled, tests) for name, enrolled in enrolments.items()}
     if len(order) < FEWEST_FOR_FOLDS:
-        return {}
-    speakers = np.unique(next(iter(enrolments.values())).speakers)
+        return None
+    speakers = np.unique(enrolled.speakers)
     folds = 3 if len(order) >= 2 * FEWEST_FOR_FOLDS else 2
-    results: dict[str, Scores] = {name: {} for name in enrolments}
+    scores = np.full((len(speakers), len(tests.speakers)), np.nan, np.float32)
     for fold in (order[index::folds] for index in range(folds)):
-        attacker = Retrained(training.only(~np.isin(training.speakers, fold)), network=network)
-        rows, columns = np.isin(speakers, fold), np.isin(tests.speakers, fold)
-        for name, enrolled in enrolments.items():
-            scored = attacker.score(
-                enrolled.only(np.isin(enrolled.speakers, fold)), tests.only(columns)
-            )
-            for key, part in scored.items():
-                empty = np.full((len(rows), len(columns)), np.nan, np.float32)
-                results[name].setdefault(key, empty)[np.ix_(rows, columns)] = part
-    return results
+        inside, columns = np.isin(enrolled.speakers, fold), np.isin(tests.speakers, fold)
+        attacker = Retrained(enrolled.only(~inside), network=False)
+        found = attacker.score(enrolled.only(inside), tests.only(columns))
+        scores[np.ix_(np.isin(speakers, fold), columns)] = found[FUSION]
+    return scores
 
 
-def _normalize(table: Floats) -> Floats:
+def normalize(table: Floats) -> Floats:
     """Put each speaker's and each test's scores on one scale, without using the truth."""
     by_row, by_column = (
         (table - table.mean(axis, keepdims=True)) / (table.std(axis, keepdims=True) + 1e-9)

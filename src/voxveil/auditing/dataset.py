@@ -4,17 +4,18 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
-from voxveil.auditing.trials import FEWEST_SPEAKERS, Trials, in_turn, make_trials
+from voxveil.auditing.trials import FEWEST_SPEAKERS, Trials, bounds, in_turn, make_trials
 from voxveil.corpus.load import read_corpus
 from voxveil.corpus.utterance import Utterance
-from voxveil.engine.clips import LONGEST, Clip, open_clips
+from voxveil.engine.clips import LONGEST, Clip, duration, open_clips
 from voxveil.errors import InputError
-from voxveil.media.read import probe
 
 PIECE_SECONDS = 4
 """How much training speech gets one draw of a voice."""
+_FEWEST_EXAMPLES = 3
 _MOST_SHARED_SECONDS = 0.5  # Neighbouring segments may overlap this much.
 
 
@@ -41,6 +42,12 @@ class Speech:
         """Keep the utterances at these places."""
         return Speech([self.utterances[i] for i in indices], [self.clips[i] for i in indices])
 
+    def split(self, counts: Sequence[int]) -> "Speech":
+        """Cut each clip into so many pieces."""
+        pieces = [clip.split(count) for clip, count in zip(self.clips, counts, strict=True)]
+        utterances = [u for u, own in zip(self.utterances, pieces, strict=True) for _ in own]
+        return Speech(utterances, [piece for own in pieces for piece in own])
+
     def __add__(self, other: "Speech") -> "Speech":
         return Speech(self.utterances + other.utterances, self.clips + other.clips)
 
@@ -57,8 +64,8 @@ class Dataset:
 
     def unprotected(self) -> "AnonymizedData":
         """Return the control: everything released as it is."""
-        training = self.training or self.enrolments + self.tests
-        return AnonymizedData(self.tests, self.enrolments, None, training, not self.training)
+        training = for_training(self.enrolments, self.training)
+        return AnonymizedData(self.tests, self.enrolments, None, training, bool(self.training))
 
 
 @dataclass(frozen=True)
@@ -66,19 +73,21 @@ class AnonymizedData:
     """What the attacker gets.
 
     `own` are enrolments protected with the attacker's draws, and `keyed` with the defender's.
-    `training` is other people's speech, or if `folds` is set that of the audited speakers.
+    `training` is what the attacker learns from, which holds other people if `has_others` is set.
     """
 
     tests: Speech
     own: Speech | None
     keyed: Speech | None
     training: Speech
-    folds: bool
+    has_others: bool
 
 
-def load_dataset(original: Path, train: Sequence[Path], minutes: float) -> Dataset:
+def load_dataset(
+    original: Path, train: Sequence[Path], minutes: float, *, quick: bool = False
+) -> Dataset:
     """Read and check the unprotected speech, with up to that many minutes for training."""
-    trials = make_trials(read_corpus(original))
+    trials = make_trials(read_corpus(original), quick=quick)
     others = Speech.open(choose_training(train, trials, minutes)) if train else None
     lists = Speech.open(trials.enrolments), Speech.open(trials.tests)
     dataset = Dataset(trials, *lists, others, others and in_pieces(others))
@@ -95,11 +104,11 @@ def choose_training(roots: Sequence[Path], trials: Trials, minutes: float) -> li
             f"{roots[0]}: {min(shared)} is among the audited speakers too; "
             "training needs other people, under other ids"
         )
-    chosen, seconds = [], 0.0
+    chosen, seconds, length = [], 0.0, cache(duration)
     for utterance in in_turn(utterances):
-        start, end = utterance.span or (0, probe(utterance.path).tracks[0].seconds)
+        start, end = bounds(utterance, length)
         chosen.append(utterance)
-        seconds += min(end - start, LONGEST) or PIECE_SECONDS
+        seconds += min(end - start, LONGEST)
         if seconds >= 60 * minutes:
             break
     return chosen
@@ -112,10 +121,7 @@ def count_pieces(clip: Clip) -> int:
 
 def in_pieces(speech: Speech) -> Speech:
     """Cut training speech into short pieces, which show how one speaker varies."""
-    pieces = Speech([], [])
-    for utterance, clip in zip(speech.utterances, speech.clips, strict=True):
-        pieces.utterances.extend([utterance] * count_pieces(clip))
-        pieces.clips.extend(clip.split(count_pieces(clip)))
+    pieces = speech.split(list(map(count_pieces, speech.clips)))
     counts = Counter(utterance.speaker for utterance in pieces.utterances)
     if (repeated := sum(count > 1 for count in counts.values())) < FEWEST_SPEAKERS:
         raise InputError(
@@ -123,6 +129,18 @@ def in_pieces(speech: Speech) -> Speech:
             f"{2 * PIECE_SECONDS} s; training needs {FEWEST_SPEAKERS}, and a hundred are better"
         )
     return pieces
+
+
+def for_training(enrolments: Speech, others: Speech | None) -> Speech:
+    """Add the enrolments to other people's speech. Those of a speaker who has few are cut up."""
+    counts = Counter(utterance.speaker for utterance in enrolments.utterances)
+    own = enrolments.split(
+        [
+            count_pieces(clip) if counts[utterance.speaker] < _FEWEST_EXAMPLES else 1
+            for utterance, clip in zip(enrolments.utterances, enrolments.clips, strict=True)
+        ]
+    )
+    return others + own if others else own
 
 
 def _check_apart(dataset: Dataset) -> None:

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from voxveil.auditing import privacy, statistics
-from voxveil.auditing.attackers import FEWEST_FOR_FOLDS, FUSION
+from voxveil.auditing.attackers import FUSION
 from voxveil.auditing.dataset import AnonymizedData, Dataset
 from voxveil.auditing.features import FeatureSet
-from voxveil.auditing.results import Finding, Pair, Utility
+from voxveil.auditing.results import AtLength, Attack, Finding, Pair, Utility
 from voxveil.auditing.runner import Runner, Tables
 from voxveil.auditing.statistics import ScoreTable
-from voxveil.auditing.systems import MethodSystem, System
+from voxveil.auditing.systems import FolderSystem, MethodSystem, System
 from voxveil.auditing.utility import UtilityMeter
 from voxveil.auditing.verdict import decide
+from voxveil.auditing.words import WORDS, telling_words
 from voxveil.engine.voices import Strategy
 from voxveil.metrics.identity import distinctiveness
 
@@ -25,34 +26,34 @@ class Evaluation:
     tables: Tables
     detailed: tuple[ScoreTable, ScoreTable]
     tests: tuple[FeatureSet, FeatureSet]
+    telling: dict[str, list[tuple[str, int]]]
 
 
 def evaluate(
     system: System, data: AnonymizedData, runner: Runner, meter: UtilityMeter
 ) -> Evaluation:
     """Attack the data, measure its use, and decide."""
-    dataset, strategy = runner.dataset, system.strategy
-    tables = runner.attack(data)
-    if data.folds:  # The control gets no more to learn from than the attacker had.
+    dataset, strategy, tables = runner.dataset, system.strategy, runner.attack(data)
+    if not data.has_others:  # The control gets no more to learn from than the attacker had.
         dataset = replace(dataset, training=None)
-    clear = dataset.unprotected()
-    if clear.folds and not data.folds:  # Only protected training speech was given.
-        clear = replace(clear, training=data.training, folds=False)
-    controls = {name: table for (name, _), table in runner.attack(clear).items()}
+    controls = {name: table for (name, _), table in runner.attack(dataset.unprotected()).items()}
     # Where the attacker has draws of their own, the defender's may well be one voice a speaker.
     on_purpose = strategy is Strategy.PERM or (strategy is None and data.own is not None)
-    aside = {"informed"} if on_purpose else set()
     runner.progress("Weighing the evidence", 0)
-    attacks = [
-        privacy.summarize(name, scenario, table, controls[name], scenario not in aside)
-        for (name, scenario), table in tables.items()
-    ]
+    attacks = []
+    for (name, scenario), table in tables.items():
+        aside = name.startswith(WORDS) or (on_purpose and scenario == "informed")
+        attacks.append(privacy.summarize(name, scenario, table, controls[name], not aside))
     counted = {
         attack: tables[attack.attacker, attack.scenario] for attack in attacks if attack.in_headline
     }
-    headline = min(counted, key=lambda attack: attack.eer)
-    null = statistics.null(list(counted.values()))
-    detailed = min((a for a in counted if not counted[a].pooled), key=lambda attack: attack.eer)
+    null, nulls = statistics.nulls(list(counted.values()))
+    lengths = [
+        AtLength(min((attack for attack in counted if attack.length == name), key=_rank), own)
+        for name, own in nulls.items()
+    ]
+    headline = min(counted, key=_rank)
+    detailed = lengths[0].attack
     control, table = controls[detailed.attacker], counted[detailed]
 
     tests = runner.features(dataset.tests), runner.features(data.tests)
@@ -68,7 +69,7 @@ def evaluate(
         _emotion_recall(runner, data),
         meter.quality(data.tests),
     )
-    gaps = list(_gaps(system, data, runner, any(attack.attacker == FUSION for attack in counted)))
+    gaps = list(_gaps(system, data, runner))
     verdict, reasons, mcadams = decide(
         headline, null, utility.wer, gaps, lambda: _attack_mcadams(runner, dataset)
     )
@@ -86,9 +87,24 @@ def evaluate(
         privacy.by_sex(table, dataset.trials),
         privacy.trait_recall(*tests, [u.sex for u in dataset.trials.tests], retrain=True),
         utility,
-        [*_notes(system, data, on_purpose, FUSION in controls), *meter.notes],
+        [*_notes(system, data, runner, on_purpose), *meter.notes],
+        lengths,
     )
-    return Evaluation(finding, tables, (control, table), tests)
+    return Evaluation(finding, tables, (control, table), tests, _telling_words(runner, data))
+
+
+def _rank(attack: Attack) -> tuple[float, float]:
+    """Put the lowest EER first, and of equals the one that names the most people."""
+    return attack.eer, -attack.identified
+
+
+def _telling_words(runner: Runner, data: AnonymizedData) -> dict[str, list[tuple[str, int]]]:
+    """Look in the output, where a word that was muted is no longer."""
+    if runner.quick:
+        return {}
+    enrolments = data.keyed or data.own
+    speech = enrolments + data.tests if enrolments else data.tests
+    return telling_words(runner.hypotheses(speech), [u.speaker for u in speech.utterances])
 
 
 def _emotion_recall(runner: Runner, data: AnonymizedData) -> Pair | None:
@@ -104,19 +120,17 @@ def _emotion_recall(runner: Runner, data: AnonymizedData) -> Pair | None:
 def _attack_mcadams(runner: Runner, dataset: Dataset) -> float:
     """Give the same attacker a system that is known to be weak."""
     weak = MethodSystem("mcadams", Strategy.RAND).release(dataset)
-    fused = runner.attack(weak).get((FUSION, "retrained"))
+    fused = runner.attack(weak, recognize=False).get((FUSION, "retrained"))
     return fused.eer() if fused else 0.5
 
 
-def _gaps(system: System, data: AnonymizedData, runner: Runner, retrained: bool) -> Iterator[str]:
+def _gaps(system: System, data: AnonymizedData, runner: Runner) -> Iterator[str]:
     """Say what keeps this audit from showing that the system holds."""
     if not runner.verifier:
         yield "No speaker verifier was loaded; name one with --verifier."
     if runner.quick:
-        yield "A quick audit leaves out the x-vector network and the test on McAdams."
-    if not retrained:
-        yield f"Retraining needs other people's speech, or {FEWEST_FOR_FOLDS} speakers."
-    borrowed = data.folds and not isinstance(system, MethodSystem)
+        yield "A quick audit hears little speech, and leaves out the strongest attackers."
+    borrowed = not data.has_others and not isinstance(system, MethodSystem)
     if borrowed and data.own and system.strategy in (None, Strategy.PERM):
         yield (
             "The attacker was trained on what may be one voice a speaker, which misleads it; "
@@ -124,9 +138,7 @@ def _gaps(system: System, data: AnonymizedData, runner: Runner, retrained: bool)
         )
 
 
-def _notes(
-    system: System, data: AnonymizedData, on_purpose: bool, retrained: bool
-) -> Iterator[str]:
+def _notes(system: System, data: AnonymizedData, runner: Runner, on_purpose: bool) -> Iterator[str]:
     if on_purpose and data.keyed:
         yield "With one voice a speaker, informed links on purpose. It is outside the headline."
     if not data.own:
@@ -137,9 +149,14 @@ def _notes(
         )
     if system.strategy is Strategy.RAND:
         yield "Informed was not run: under rand there is no key to know."
-    if data.folds and retrained:
+    if not data.has_others:
         yield (
-            "The retrained attackers were cross-validated over these speakers, and scored on the "
-            "trials within each fold. Other people's speech makes them stronger: give --train, "
-            "and for another tool --train-anonymized too."
+            "The attackers learnt from the enrolments alone. Other people's speech makes them "
+            "stronger: give --train, and for another tool --train-anonymized too."
+        )
+    files = {utterance.path for utterance in data.tests.utterances}
+    if isinstance(system, FolderSystem) and len(files) > len(runner.dataset.trials.speakers):
+        yield (
+            "Longer tests join files that the tool converted one by one. If it draws a voice for "
+            "each file, one long recording may give another result."
         )

@@ -53,6 +53,20 @@ class FeatureSet:
         kept = np.flatnonzero(chosen).tolist()
         return FeatureSet([self.items[i] for i in kept], [self.speakers[i] for i in kept])
 
+    def pooled(self, groups: Sequence[Sequence[int]]) -> "FeatureSet":
+        """Make one item of each group: its frames in a row, and means weighted by length."""
+        items = [_pool([self.items[index] for index in group]) for group in groups]
+        return FeatureSet(items, [self.speakers[group[0]] for group in groups])
+
+
+def _pool(items: list[Features]) -> Features:
+    if len(items) == 1:
+        return items[0]
+    weights = np.array([len(item[FRAMES]) for item in items], np.float32)
+    vectors = (name for name in items[0] if name != FRAMES)
+    means = {name: np.average([item[name] for item in items], 0, weights) for name in vectors}
+    return means | {FRAMES: np.concatenate([item[FRAMES] for item in items])}
+
 
 def extract(clip: Clip, verifier: Verifier | None) -> Features:
     """Return the clip's features."""

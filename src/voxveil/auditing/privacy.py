@@ -24,14 +24,15 @@ def summarize(
     """Put an attack's main figures beside the same attacker's on unprotected speech."""
     found, chance = closed_set(table)
     figures = table.eer(), table.interval(), control.eer(), found, closed_set(control)[0]
-    return Attack(attacker, scenario, *figures, chance, in_headline)
+    length = table.length, table.seconds
+    return Attack(attacker, scenario, *figures, chance, in_headline, *length, *closed_set(table, 5))
 
 
-def closed_set(table: ScoreTable) -> tuple[float, float]:
-    """Return how often an enrolled speaker is ranked first, and how often chance would."""
+def closed_set(table: ScoreTable, first: int = 1) -> tuple[float, float]:
+    """Return how often the true speaker is among the `first` ranked, and how often by guessing."""
     scores, owners = _enrolled(table)
-    chance = np.mean(1 / (~np.isnan(scores)).sum(0))
-    return float(identity.identified(scores, owners).mean()), float(chance)
+    found = identity.identified(scores, owners, first=first)
+    return float(found.mean()), min(first / len(scores), 1)
 
 
 def similarity(table: ScoreTable) -> Doubles:
@@ -69,7 +70,7 @@ def by_sex(table: ScoreTable, trials: Trials) -> dict[str, float]:
 
 
 def _enrolled(table: ScoreTable) -> tuple[Doubles, np.ndarray]:
-    known = (table.owners < len(table.scores)) & ~np.isnan(table.scores).all(0)
+    known = table.owners < len(table.scores)
     return table.scores[:, known].astype(float), table.owners[known]
 
 
@@ -98,9 +99,7 @@ def _singling_out(table: ScoreTable) -> float | None:
     if count < 2:
         return None
     cube = table.scores[:, [tests[:count] for tests in own if len(tests) >= count]].astype(float)
-    scored = [row[~np.isnan(row[:, 0])] for row in cube]
-    rates = [identity.singling_out(row[None]) for row in scored if len(row) > 1]
-    return float(np.mean(rates)) if rates else None
+    return identity.singling_out(cube)
 
 
 def trait_recall(

@@ -6,6 +6,9 @@ from typing import Any
 
 Interval = tuple[float, float]
 
+TRANSCRIPTS = "transcripts"
+"""The `reference` for word errors, if the corpus has them."""
+
 
 class Verdict(StrEnum):
     """The answer in a word."""
@@ -17,7 +20,11 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class Attack:
-    """One attacker in one scenario. `control_` figures are its results on unprotected speech."""
+    """One attacker in one scenario. `control_` figures are its results on unprotected speech.
+
+    `identified` is how often it ranks the true speaker first, and `top_five` among the first five.
+    `length` names how much speech a test is, and `seconds` is its mean.
+    """
 
     attacker: str
     scenario: str
@@ -28,6 +35,15 @@ class Attack:
     control_identified: float
     chance_identified: float
     in_headline: bool
+    length: str
+    seconds: float
+    top_five: float
+    chance_top_five: float
+
+    @property
+    def kind(self) -> str:
+        """The attacker's name without the length."""
+        return self.attacker.removesuffix(f", {self.length}")
 
 
 @dataclass(frozen=True)
@@ -37,6 +53,14 @@ class Null:
     eer: float
     low: float
     p: float
+
+
+@dataclass(frozen=True)
+class AtLength:
+    """The most successful attack on tests of one length, and the null of that search."""
+
+    attack: Attack
+    null: Null
 
 
 @dataclass(frozen=True)
@@ -88,6 +112,7 @@ class Finding:
     sex_recall: Pair | None
     utility: Utility
     notes: list[str]
+    lengths: list[AtLength]
 
 
 @dataclass(frozen=True)

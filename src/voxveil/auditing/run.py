@@ -1,16 +1,16 @@
 """A whole audit: check the inputs, evaluate each system, write the report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
 from voxveil.auditing.dataset import load_dataset
 from voxveil.auditing.evaluation import evaluate
-from voxveil.auditing.report.files import check_folder, write_report
+from voxveil.auditing.repeats import find_repeats
+from voxveil.auditing.report.files import check_folder, write_report, write_telling_words
 from voxveil.auditing.results import Audit
 from voxveil.auditing.runner import Runner
 from voxveil.auditing.systems import FolderSystem, MethodSystem, System, Unprotected
-from voxveil.auditing.trials import Trials
 from voxveil.auditing.utility import UtilityMeter
 from voxveil.engine.voices import Strategy
 from voxveil.errors import ModelError, UsageError, needs_extra, usable_paths
@@ -44,13 +44,15 @@ def audit(
         anonymized: Another tool's output for it.
         method: Our methods to audit, by name, or systems of your own.
         strategy: How voices are assigned: by our methods (default `rand`), and by the other tool.
-        train: Corpora of other speakers for the attacker. Without any, it is cross-validated.
+        train: Corpora of other speakers for the attacker. Without any, it learns from the
+            enrolments alone.
         train_anonymized: The other tool's output for those, with a voice for each utterance.
         enrol_anonymized: The other tool's output for `original`, from a second run.
         verifier: A speaker verifier in ONNX: a file, or a name on the Hugging Face hub.
         language: The spoken language, as a code such as `de`.
         quick: Run fewer attackers on less data. That can show a leak, but never its absence.
-        out: A folder for the page, the JSON and the score files.
+        out: A folder for the page, the JSON and the score files. The words that give speakers
+            away go to a folder beside it, whose name ends in `.private`.
         progress: Called with a step's name and the share of it that is done.
     """
     with needs_extra("audit"):  # Some of these are needed only after minutes of work.
@@ -78,14 +80,14 @@ def audit(
 
     with usable_paths():
         if out is not None:
-            check_folder(Path(out))
-        dataset = load_dataset(Path(original), others, minutes)
+            check_folder(Path(out), private=not quick)
+        dataset = load_dataset(Path(original), others, minutes, quick=quick)
         loaded, notes = _load_verifier(verifier)
         anonymizations = [(one, one.release(dataset)) for one in systems or [Unprotected()]]
 
     trials = dataset.trials
-    runner = Runner(dataset, loaded, quick, cores(), progress)
-    meter = UtilityMeter(runner, language)
+    runner = Runner(dataset, loaded, quick, cores(), progress, language)
+    meter = UtilityMeter(runner)
     evaluations = [evaluate(system, data, runner, meter) for system, data in anonymizations]
     targets = int((trials.tried & trials.own).sum())
     result = Audit(
@@ -94,11 +96,13 @@ def audit(
         targets,
         int(trials.tried.sum()) - targets,
         Path(verifier or verifiers.DEFAULT).name if loaded else None,
-        notes + _notes(trials),
+        [*_notes(runner), *notes],
     )
     if out is not None:
         progress("Writing the report", 0)
         write_report(Path(out), result, evaluations, trials)
+        if not quick:
+            write_telling_words(Path(out), evaluations)
     return result
 
 
@@ -111,15 +115,26 @@ def _load_verifier(name: StrPath | None) -> tuple[verifiers.Verifier | None, lis
         return None, [f"The verifier {verifiers.DEFAULT} could not be loaded, so none was used."]
 
 
-def _notes(trials: Trials) -> list[str]:
-    notes = [
-        "Not tested: wording, accent, background sound, file names, and human listeners.",
-        "These attackers train on far less speech than the VoicePrivacy challenge's, so their "
-        "EERs cannot be compared with its. No result here shows compliance with any law.",
-    ]
-    if not trials.across_sessions:
-        notes.append(
-            "Enrolments and tests may come from one recording session, whose room and microphone "
-            "can link them too."
+def _notes(runner: Runner) -> Iterator[str]:
+    dataset, trials = runner.dataset, runner.dataset.trials
+    if shared := len(trials.in_one_session):
+        yield (
+            f"For {shared} of the speakers, the known and the tested speech may come from one "
+            "session. The shared microphone, room and topic help the attacker, who might do "
+            "worse with a recording from another day."
         )
-    return notes
+    if dataset.training:
+        audited = dataset.enrolments + dataset.tests
+        repeats = find_repeats(runner.features(dataset.training), runner.features(audited))
+        if copies := sorted({dataset.training.utterances[index].name for index in repeats}):
+            yield (
+                f"{len(copies)} of the training utterances repeat audited audio, such as "
+                f"{copies[0]}. That distorts the retrained attackers: remove them and audit again."
+            )
+    if round(trials.used, 2) < 1:
+        yield f"The audit used a sample of {trials.used:.0%} of these people's speech."
+    yield "Not tested: background sound, file names, human listeners, and knowledge of the people."
+    yield (
+        "These attackers train on far less speech than the VoicePrivacy challenge's, so their "
+        "EERs cannot be compared with its. No result here shows compliance with any law."
+    )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from voxveil.auditing.results import Null
-from voxveil.auditing.trials import Trials
+from voxveil.auditing.trials import ONE_UTTERANCE, Length, Trials
 from voxveil.dsp import Floats
 from voxveil.metrics.detection import eer
 from voxveil.metrics.intervals import bootstrap
@@ -24,20 +24,29 @@ class ScoreTable:
     """Scores with a row for each enrolled speaker and a column for each test.
 
     `listed` marks the trials. `owners` numbers each test's speaker: by row, or higher if they have
-    none. NaN marks a pair that was not scored. If `pooled`, a test is several utterances.
+    none. NaN marks a pair that was not scored. `length` names how much speech a test is,
+    and `seconds` is its mean.
     """
 
     scores: Floats
     listed: NDArray[np.bool_]
     owners: NDArray[np.int64]
-    pooled: bool = False
+    length: str = ONE_UTTERANCE
+    seconds: float = 0
 
     @classmethod
-    def of(cls, scores: Floats, trials: Trials) -> Self:
+    def of(cls, scores: Floats, trials: Trials, length: Length) -> Self:
         """Give scores their truth."""
         rows = trials.rows(trials.tests)
         strangers = np.unique([u.speaker for u in trials.tests], return_inverse=True)[1]
-        return cls(scores, trials.tried, np.where(rows < 0, len(scores) + strangers, rows))
+        owners = np.where(rows < 0, len(scores) + strangers, rows)[[g[0] for g in length.groups]]
+        listed = np.stack([trials.tried[:, group].any(1) for group in length.groups], 1)
+        return cls(scores, listed, owners, length.name, length.seconds)
+
+    @property
+    def pooled(self) -> bool:
+        """Whether a test is several utterances."""
+        return self.length != ONE_UTTERANCE
 
     @cached_property
     def pairs(self) -> tuple[NDArray[np.int64], ...]:
@@ -87,39 +96,49 @@ class ScoreTable:
         )
 
     def averaged(self, count: int) -> "ScoreTable | None":
-        """Pool each speaker's tests in groups, if at least half of the speakers have that many."""
+        """Average each speaker's scores in groups, if half of the speakers have that many."""
         own = self.columns_by_owner
         enough = [tests for tests in own if len(tests) >= count]
         if 2 * len(enough) < len(own):
             return None
         groups = np.concatenate([t[: len(t) // count * count].reshape(-1, count) for t in enough])
         listed, owners = np.asarray(self.listed[:, groups].any(2)), self.owners[groups[:, 0]]
-        return ScoreTable(self.scores[:, groups].mean(2), listed, owners, pooled=count > 1)
+        scores = self.scores[:, groups].mean(2)
+        return ScoreTable(scores, listed, owners, f"{count} utterances", count * self.seconds)
 
 
-def null(tables: Sequence[ScoreTable]) -> Null:
+def nulls(tables: Sequence[ScoreTable]) -> tuple[Null, dict[str, Null]]:
     """Compare the lowest error rate among the tables with those of permuted speakers.
+
+    Return that for all of them, and for those of each length. The first table is of the shortest.
 
     A speaker only changes places with one who is tried against the same tests, directly or through
     others, so that sexes and folds stay apart. Trials are balanced: a speaker with more speech
     scores higher against anyone and also has more target trials, which would pass for a leak.
     """
     count, components = len(tables[0].scores), []
-    for table in (table for table in tables if not table.pooled):
+    for table in (table for table in tables if table.length == tables[0].length):
         shape = table.scores.shape
         links = sparse.csr_array((np.ones(len(table.labels)), table.pairs), shape=shape)
         components.append(sparse.csgraph.connected_components(links @ links.T)[1])
     strata = np.unique(components, axis=1, return_inverse=True)[1].ravel()
-
-    def lowest(rows: NDArray[np.int64]) -> float:
-        return min(
-            eer(t.scores[rows[t.pairs[0]], t.pairs[1]], t.labels, weights=t.balance) for t in tables
-        )
-
     rng, ranks = np.random.default_rng(0), strata.argsort(kind="stable").argsort()
-    chance = [
-        lowest(np.lexsort((rng.permutation(count), strata))[ranks]) for _ in range(_PERMUTATIONS)
-    ]
-    as_good = np.sum(np.array(chance) <= lowest(np.arange(count)) + 1e-12)
-    median, low = np.quantile(chance, [0.5, 0.01]).tolist()
-    return Null(median, low, float(1 + as_good) / (1 + _PERMUTATIONS))
+    orders = [np.lexsort((rng.permutation(count), strata))[ranks] for _ in range(_PERMUTATIONS)]
+    orders.insert(0, np.arange(count))
+    rates = np.array([[_permuted_eer(table, rows) for table in tables] for rows in orders])
+
+    def among(chosen: list[int]) -> Null:
+        found, *chance = rates[:, chosen].min(1)
+        median, low = np.quantile(chance, [0.5, 0.01]).tolist()
+        as_good = np.sum(np.array(chance) <= found + 1e-12)
+        return Null(median, low, float(1 + as_good) / (1 + _PERMUTATIONS))
+
+    lengths: dict[str, list[int]] = {}
+    for index, table in enumerate(tables):
+        lengths.setdefault(table.length, []).append(index)
+    return among(list(range(len(tables)))), {name: among(own) for name, own in lengths.items()}
+
+
+def _permuted_eer(table: ScoreTable, rows: NDArray[np.int64]) -> float:
+    scores = table.scores[rows[table.pairs[0]], table.pairs[1]]
+    return eer(scores, table.labels, weights=table.balance)

@@ -1,17 +1,16 @@
 """What is still useful in the anonymized speech: words, pitch and quality."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from voxveil.auditing.dataset import Speech
-from voxveil.auditing.results import Pair
+from voxveil.auditing.results import TRANSCRIPTS, Pair
 from voxveil.auditing.runner import Model, Runner
 from voxveil.auditing.trials import in_turn
 from voxveil.cache import once
-from voxveil.dsp import Floats
 from voxveil.dsp.pitch import pitch
 from voxveil.engine.clips import RATE
 from voxveil.metrics.intervals import bootstrap
@@ -25,8 +24,8 @@ from voxveil.pretrained.hub import fetch
 class UtilityMeter:
     """Measures a sample of the tests. A model is opened only if the cache lacks a result."""
 
-    def __init__(self, runner: Runner, language: str) -> None:
-        self._runner, self._language, self._original = runner, language, runner.dataset.tests
+    def __init__(self, runner: Runner) -> None:
+        self._runner, self._original, language = runner, runner.dataset.tests, runner.language
         places = {utterance: index for index, utterance in enumerate(self._original.utterances)}
         order = [places[utterance] for utterance in in_turn(places)]
         # Whisper is the default method's own encoder, so it is used only where it must be.
@@ -37,17 +36,19 @@ class UtilityMeter:
         if not weights.path.exists():  # Fail before the slow work.
             fetch(weights)
         most = 200 if language == "en" else 60
-        self._read = order[: most // 8 if runner.quick else most]
+        with_text = [index for index in order if self._original.only([index]).transcribed]
+        readable = with_text if 2 * len(with_text) > len(order) else order
+        self._read = readable[: most // 8 if runner.quick else most]
         self._rated = order[: 8 if runner.quick else 40]
         transcribed = self._original.only(self._read).transcribed
-        self.reference = "transcripts" if transcribed else "its reading of the original"
-        self._reader, self._rater = once(self._open_reader), once(lambda: Dnsmos().quality)
+        self.reference = TRANSCRIPTS if transcribed else "its reading of the original"
+        self._rater = once(lambda: Dnsmos().quality)
 
     def wer(self, anonymized: Speech) -> Pair | None:
         """Return the word error rates, or None if there are no words to compare with."""
-        step = f"Reading with {self.recognizer}, {self._language}"
-        before, after = self._apply(step, self._reader, anonymized, self._read)
-        return compare_words(self._original.only(self._read), before, after, self._language)
+        sides = self._original.only(self._read), anonymized.only(self._read)
+        before, after = map(self._runner.hypotheses, sides)
+        return compare_words(sides[0], before, after, self._runner.language)
 
     def quality(self, anonymized: Speech) -> Pair:
         """Return the mean DNSMOS."""
@@ -60,13 +61,6 @@ class UtilityMeter:
         tracks = self._apply("Tracking the pitch", lambda: track, anonymized, self._read)
         values = [value for value in map(pitch_correlation, *tracks) if value is not None]
         return float(np.mean(values)) if values else None
-
-    def _open_reader(self) -> Callable[[Floats], str]:
-        if self._language == "en":
-            return wav2vec2.Wav2Vec2().transcribe
-        from voxveil.pretrained.recognizer import Whisper
-
-        return partial(Whisper(self._runner.jobs).transcribe, language=self._language)
 
     def _apply(self, step: str, opened: Model, anonymized: Speech, chosen: list[int]) -> list[Any]:
         """Apply a model to the chosen utterances, original and anonymized."""

@@ -33,8 +33,9 @@ def decide(
     doubts = list(gaps)
     if low < HELD:
         doubts.append(
-            f"No leak was shown, but the EER could be as low as {low:.1%}, and {HELD:.0%} is "
-            "needed. More speakers and utterances would narrow that."
+            "No leak was shown, but there is too little to rule one out: the attacker's error "
+            f"rate could be as low as {low:.0%}, and {HELD:.0%} is needed. More speakers would "
+            "narrow that."
         )
     if wer is None or wer.anonymized > min(wer.original + WER_RISE, WER_CEILING):
         doubts.append(

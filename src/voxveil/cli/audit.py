@@ -44,6 +44,7 @@ def audit(
     with explained(as_json), progress() as advance:
         with needs_extra("audit"):
             from voxveil.auditing import run
+            from voxveil.auditing.report import files
         result = run.audit(
             original,
             anonymized,
@@ -63,6 +64,8 @@ def audit(
     else:
         _show(result)
         say(f"The full report is {out / 'report.html'}.")
+        if not quick:
+            say(f"The words that give speakers away, for you alone: {files.words_path(out)}")
 
 
 def _show(result: "Audit") -> None:
@@ -70,11 +73,15 @@ def _show(result: "Audit") -> None:
 
     say(text.setting(result))
     for finding in result.findings:
-        table([text.ATTACK_COLUMNS, *text.attack_rows(finding)], words=2)
+        say("")
+        say(f"{finding.name}: each attacker's EER, anonymized / original. {text.ASIDE}")
+        table(text.attack_table(finding, text.with_control), words=2)
+        table([text.LENGTH_COLUMNS, *text.length_rows(finding)], words=1)
         table([("", "Original", "Released"), *text.utility_rows(finding)], words=1)
         say("")
         say(f"{finding.name}: {finding.verdict.upper()}")
-        for line in [text.headline(finding), *finding.reasons, *finding.notes]:
+        plain = text.in_plain_words(result, finding)
+        for line in [*plain, text.headline(finding), *finding.reasons, *finding.notes]:
             say(line)
     say("")
     for note in result.notes:

@@ -22,14 +22,14 @@ RATE = 16_000
 LONGEST = 30
 """Seconds of an utterance that are used."""
 
-_SHORTEST = RATE // 2  # Less is padded with silence.
+_SHORTEST = RATE // 2
 
 Span = tuple[float, float]
 
 
 @dataclass(frozen=True)
 class Clip:
-    """Mono audio at 16 kHz. `seconds` is the utterance's declared length, or 0."""
+    """Mono audio at 16 kHz. `seconds` is the whole utterance's length, even past `LONGEST`."""
 
     digest: str
     seconds: float
@@ -37,9 +37,11 @@ class Clip:
 
     def split(self, count: int) -> list["Clip"]:
         """Cut into pieces of one length."""
+        if count == 1:
+            return [self]
 
         def load(index: int) -> Floats:
-            return _padded(np.array_split(self.load(), count)[index])
+            return padded(np.array_split(self.load(), count)[index])
 
         seconds = min(self.seconds, LONGEST) / count
         return [
@@ -53,6 +55,7 @@ def open_clips(utterances: Sequence[Utterance]) -> list[Clip]:
     for utterance in utterances:
         spans[utterance.path].append(utterance.span or (0, math.inf))
     tracks = {path: probe(path).tracks[0] for path in spans}
+    lengths = {path: _length(path, track) for path, track in tracks.items()}
     digests = {path: file_digest(path) for path in spans}
     locks = {path: threading.Lock() for path in spans}
 
@@ -67,13 +70,22 @@ def open_clips(utterances: Sequence[Utterance]) -> list[Clip]:
     clips = []
     for utterance in utterances:
         path, span = utterance.path, utterance.span or (0, math.inf)
-        length = tracks[path].seconds
-        if 0 < length <= span[0]:
+        if 0 < lengths[path] <= span[0]:
             raise InputError(f"{path}: ends before {utterance.name} starts")
         name = digest(digests[path], span, code_digest("media", "engine"))
-        seconds = max(min(span[1], length) - span[0], 0)
+        seconds = max(min(span[1], lengths[path]) - span[0], 0)
         clips.append(Clip(name, seconds, partial(load, path, span)))
     return clips
+
+
+def duration(path: Path) -> float:
+    """Return a recording's length in seconds."""
+    return _length(path, probe(path).tracks[0])
+
+
+def _length(path: Path, track: Track) -> float:
+    """A browser's recording, for one, does not declare it."""
+    return track.seconds or sum(map(len, decode(path, track, set()))) / track.rate
 
 
 def _read(path: Path, track: Track, spans: list[Span]) -> dict[Span, Floats]:
@@ -89,8 +101,9 @@ def _read(path: Path, track: Track, spans: list[Span]) -> dict[Span, Floats]:
         if position >= ends.max():
             break
     mono = (mix(np.concatenate(piece), RATE)[0] for piece in pieces)
-    return {s: _padded(audio) for s, audio in zip(spans, mono, strict=True)}
+    return {s: padded(audio) for s, audio in zip(spans, mono, strict=True)}
 
 
-def _padded(audio: Floats) -> Floats:
+def padded(audio: Floats) -> Floats:
+    """Add silence to what is too short for the models."""
     return fit(audio, max(len(audio), _SHORTEST))

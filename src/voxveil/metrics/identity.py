@@ -11,14 +11,15 @@ from voxveil.metrics.detection import Doubles
 from voxveil.metrics.disclosure import calibrate
 
 
-def identified(scores: Doubles, owners: ArrayLike) -> Doubles:
-    """Return each test's chance that its speaker ranks first. Ties are broken by lot.
+def identified(scores: Doubles, owners: ArrayLike, *, first: int = 1) -> Doubles:
+    """Return each test's chance that its speaker is among the `first`. Ties are broken by lot.
 
     The mean is closed-set accuracy, and the linkability of Vauquier et al., "Legally validated
     evaluation framework for voice anonymization", 2025. NaN marks a pair that was not scored.
     """
-    best = scores == np.nanmax(scores, axis=0)
-    chances: Doubles = best[np.asarray(owners), np.arange(best.shape[1])] / best.sum(0)
+    own = scores[np.asarray(owners), np.arange(scores.shape[1])]
+    places = (first - (scores > own).sum(0)) / (scores == own).sum(0).clip(min=1)
+    chances: Doubles = np.where(np.isnan(own), 0, places.clip(0, 1))
     return chances
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from voxveil.activity.training.store import Indices
-from voxveil.auditing.attackers import FUSION, retrained
+from voxveil.auditing.attackers import cross_validated
 from voxveil.auditing.backends import Backend
 from voxveil.auditing.features import FeatureSet
 from voxveil.dsp import Floats
@@ -104,7 +104,7 @@ def closed_set(
 
 
 def open_set(seen: Intercept, pools: Pools, order: list[int], *, averaged: bool) -> Floats | None:
-    """Verify speakers whom the attacker never heard in training; see `retrained`.
+    """Verify speakers whom the attacker never heard in training; see `cross_validated`.
 
     Return scores, as (enrolled speakers, two tests of each), or None with too few speakers.
     """
@@ -120,8 +120,7 @@ def open_set(seen: Intercept, pools: Pools, order: list[int], *, averaged: bool)
         return FeatureSet([{"vector": vector} for vector in np.concatenate(drawn)], names)
 
     known, names = observe(pools.training, _EXAMPLES), [f"{speaker:06}" for speaker in order]
-    found = retrained({"": known}, observe(pools.test, 2), known, order=names, network=False)
-    return found[""][FUSION] if found else None
+    return cross_validated(known, observe(pools.test, 2), names)
 
 
 def _plda(known: Floats, tests: Floats) -> Indices:

@@ -11,26 +11,56 @@ from voxveil.auditing.evaluation import Evaluation
 from voxveil.auditing.report import text
 from voxveil.auditing.results import Audit
 from voxveil.auditing.trials import Trials
-from voxveil.errors import UsageError
+from voxveil.errors import UsageError, writing
 from voxveil.storage import atomic
 
 PAGE, DATA, SCORES = "report.html", "report.json", "scores"
 
-_MARK = '{\n "format": "voxveil audit"'
+_MARK = b'{\n "format": "voxveil audit"'
 
 
-def check_folder(folder: Path) -> None:
-    """Refuse a folder in which anything but an earlier report would be replaced."""
-    if not any(os.path.lexists(folder / name) for name in (PAGE, DATA, SCORES)):
-        if folder.exists() and not folder.is_dir():
-            raise UsageError(f"{folder}: is a file; --out names a folder")
-        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+def words_path(folder: Path) -> Path:
+    """Return where the telling words go: beside the report's folder, which may be passed on."""
+    whole = Path(os.path.abspath(folder))  # noqa: PTH100
+    return whole.parent / f"{whole.name}.private" / "telling-words.txt"
+
+
+def check_folder(folder: Path, *, private: bool) -> None:
+    """Refuse a folder in which anything but an earlier report would be replaced.
+
+    With `private`, the telling words must be writable too.
+    """
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"{folder}: is a file; --out names a folder")
+    if any(os.path.lexists(folder / name) for name in (PAGE, DATA, SCORES)):
+        ours = (folder / DATA).is_file() and (folder / DATA).read_bytes().startswith(_MARK)
+        if not ours:
+            raise UsageError(
+                f"{folder}: holds a {PAGE}, {DATA} or {SCORES} that is not from an audit"
+            )
+    for needed in [folder, words_path(folder).parent] if private else [folder]:
+        nearest = next(path for path in (needed, *needed.absolute().parents) if path.exists())
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-            raise UsageError(f"{folder}: cannot be written")
-    elif not (folder / DATA).is_file() or not (folder / DATA).read_bytes().startswith(
-        _MARK.encode()
-    ):
-        raise UsageError(f"{folder}: holds a {PAGE}, {DATA} or {SCORES} that is not from an audit")
+            raise UsageError(f"{needed}: cannot be written; name another --out")
+
+
+def write_telling_words(folder: Path, evaluations: Sequence[Evaluation]) -> None:
+    """List them in a file that only its owner can read."""
+    lines = [
+        "Keep this file to yourself. It lists what each speaker says far more often than the",
+        "others, as a recogniser heard it in the output, and in how many utterances. Such words",
+        "can identify a person in any voice: consider muting them.",
+    ]
+    for one in evaluations:
+        lines += ["", f"== {one.finding.name} =="]
+        for speaker, phrases in one.telling.items():
+            listed = ", ".join(f"{phrase} ({count})" for phrase, count in phrases)
+            lines += ["", f"{speaker}: {listed or 'nothing stands out'}"]
+    path = words_path(folder)
+    with writing(path):
+        path.parent.mkdir(0o700, exist_ok=True)
+    with atomic(path, mode=0o600) as temporary:
+        temporary.write_text("\n".join(lines) + "\n", "utf-8", "backslashreplace")
 
 
 def write_report(

@@ -5,7 +5,6 @@ import io
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import ndtri
@@ -13,8 +12,10 @@ from scipy.special import ndtri
 from voxveil.auditing import privacy
 from voxveil.auditing.evaluation import Evaluation
 from voxveil.auditing.features import EMBEDDING
-from voxveil.auditing.results import Finding
+from voxveil.auditing.report import text
+from voxveil.auditing.results import Attack, Finding
 from voxveil.auditing.statistics import ScoreTable
+from voxveil.auditing.words import WORDS
 from voxveil.dsp import Floats
 from voxveil.metrics.detection import hull
 from voxveil.metrics.similarity import Rows
@@ -23,6 +24,34 @@ _SIDES = ("Original", "Released")
 _BLUE, _ORANGE = "#0072b2", "#d55e00"
 _TICKS = np.array([0.5, 2, 10, 30, 50, 80])
 _MOST_POINTS = 500
+_MARKERS = "os^Dv<>PX*"
+
+
+def lengths(finding: Finding) -> str:
+    """Plot each attacker against the length of a test, in the scenario where it does best."""
+    figure = Figure((6.4, 5.4), layout="constrained")
+    panel, seconds = figure.subplots(), [one.attack.seconds for one in finding.lengths]
+    curves: dict[tuple[str, str], list[Attack]] = {}
+    for attack in finding.attacks:
+        if attack.in_headline or attack.kind == WORDS:
+            curves.setdefault((attack.kind, attack.scenario), []).append(attack)
+    shown: set[str] = set()
+    for (kind, scenario), own in sorted(curves.items(), key=lambda c: min(a.eer for a in c[1])):
+        if kind not in shown:
+            style = "kx--" if kind == WORDS else f"C{len(shown) % 10}{_MARKERS[len(shown) % 10]}-"
+            points = [(attack.seconds, 100 * attack.eer) for attack in own]
+            width = 3 if finding.headline in own else 1
+            panel.plot(*zip(*points, strict=True), style, lw=width, label=f"{kind} ({scenario})")
+            shown.add(kind)
+    luck = [100 * one.null.low for one in finding.lengths]
+    edges = [seconds[0] / 1.2, *seconds, seconds[-1] * 1.2]
+    panel.fill_between(edges, [luck[0], *luck, luck[-1]], 50, color="#e6e6e6", label="luck")
+    panel.set(xscale="log", xlim=(edges[0], edges[-1]), ylim=(-1.5, 51.5))
+    panel.set(xlabel="Speech that the attacker hears", ylabel="EER, % (higher is safer)")
+    panel.set_xticks(seconds, [text.speech(s).replace(" ", "\n") for s in seconds])
+    panel.minorticks_off()
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    return _uri(figure)
 
 
 def distributions(evaluation: Evaluation) -> str:
@@ -51,7 +80,7 @@ def det(evaluation: Evaluation) -> str:
     seen = set()
     for attack in sorted(evaluation.finding.attacks, key=lambda attack: attack.eer):
         table = evaluation.tables[attack.attacker, attack.scenario]
-        if attack.scenario not in seen and not table.pooled:
+        if attack.scenario not in seen and not table.pooled and attack.kind != WORDS:
             seen.add(attack.scenario)
             curves[f"{attack.scenario}: {attack.attacker}"] = table
     for label, table in curves.items():
@@ -73,9 +102,8 @@ def det(evaluation: Evaluation) -> str:
 def similarity(evaluation: Evaluation) -> str:
     """Plot how alike each two speakers are to the attacker."""
     figure, axes = _panels()
-    colours = colormaps["Blues"].with_extremes(bad="#dddddd")
     for panel, table in zip(axes, evaluation.detailed, strict=True):
-        image = panel.imshow(privacy.similarity(table), colours, vmin=0, vmax=1)
+        image = panel.imshow(privacy.similarity(table), "Blues", vmin=0, vmax=1)
         panel.set(xlabel="Tested speaker", ylabel="Enrolled speaker", xticks=[], yticks=[])
     figure.colorbar(image, ax=axes, label="Similarity")
     return _uri(figure)
@@ -86,7 +114,8 @@ def voices(evaluation: Evaluation) -> str:
     figure, axes = _panels()
     for panel, tests in zip(axes, evaluation.tests, strict=True):
         name = EMBEDDING if EMBEDDING in tests.items[0] else "spectrum"
-        speaker_map(panel, tests.stack(name)[:_MOST_POINTS], tests.rows[:_MOST_POINTS])
+        sample = slice(None, None, len(tests.items) // _MOST_POINTS + 1)
+        speaker_map(panel, tests.stack(name)[sample], tests.rows[sample])
     return _uri(figure)
 
 
@@ -98,7 +127,7 @@ def speaker_map(panel: Axes, vectors: Floats, rows: Rows) -> None:
     points = mapper.fit_transform(vectors - vectors.mean(0))
     for row in np.unique(rows):
         x, y = points[rows == row].T
-        panel.scatter(x, y, 16, f"C{row % 10}", marker="os^Dv<>PX*"[row // 10 % 10])
+        panel.scatter(x, y, 16, f"C{row % 10}", marker=_MARKERS[row // 10 % 10])
     panel.set(xticks=[], yticks=[])
 
 

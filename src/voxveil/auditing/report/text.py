@@ -1,8 +1,15 @@
 """A finding in words and rows, for the terminal and the page alike."""
 
-from voxveil.auditing.results import Audit, Finding, Interval, Pair
+from collections.abc import Callable
 
-ATTACK_COLUMNS = ("Scenario", "Attacker", "EER %", "Original", "Identified %", "Original", "Chance")
+from voxveil.auditing.results import TRANSCRIPTS, Attack, Audit, Finding, Interval, Pair
+from voxveil.auditing.trials import LENGTHS
+from voxveil.auditing.verdict import SIGNIFICANT
+from voxveil.auditing.words import WORDS
+
+SCENARIOS = ("ignorant", "lazy", "retrained", "informed")
+ASIDE = "An attacker with a * is outside the headline and the verdict."
+LENGTH_COLUMNS = ("Speech", "Named", "In the first five", "EER", "By luck", "Original EER")
 
 _MEASURES = {
     "min_cllr": "minCllr (1 is no knowledge)",
@@ -26,34 +33,104 @@ def setting(audit: Audit) -> str:
     return (
         f"{audit.speakers} speakers, {audit.target_trials} same-speaker and {audit.other_trials} "
         f"other trials; verifier: {audit.verifier or 'none'}. The equal error rate (EER) runs from "
-        "0%, where the attacker is always right, to 50%. Brackets are 95% intervals over speakers."
+        "0%, where the attacker is always right, to 50%, where it guesses. "
+        "Brackets are 95% intervals over speakers."
     )
+
+
+def speech(seconds: float) -> str:
+    """Write an amount of speech."""
+    if seconds >= 90:
+        return f"{round(seconds / 30) / 2:g} minutes"
+    return "1 second" if seconds < 1.5 else f"{seconds:.0f} seconds"
+
+
+def named_in_the_clear(finding: Finding) -> float:
+    """Return how often the best attacker is right on the original, at the headline's length."""
+    return max(a.control_identified for a in finding.attacks if a.length == finding.headline.length)
+
+
+def in_plain_words(audit: Audit, finding: Finding) -> list[str]:
+    """Say how often speakers are named, and what is left of the words, without any jargon."""
+    attack, wer = finding.headline, finding.utility.wer
+    lines = [
+        f"The attacker has recordings of {audit.speakers} known people, hears about "
+        f"{speech(attack.seconds)} of one of them after anonymization, and must say who it is.",
+        f"The most successful attacker names the right person {attack.identified:.0%} of the "
+        f"time, and has them among its first five {attack.top_five:.0%} of the time. Guessing "
+        f"would give {attack.chance_identified:.0%} and {attack.chance_top_five:.0%}. Without "
+        f"anonymization, the right person is named {named_in_the_clear(finding):.0%} of the time.",
+    ]
+    if finding.null.p > SIGNIFICANT:
+        lines.append("This is the best of many attackers, and luck can explain its result.")
+    if by_words := [a for a in finding.attacks if a.kind == WORDS and a.length == attack.length]:
+        lines.append(
+            f"From the words alone, another attacker names the right person "
+            f"{by_words[0].identified:.0%} of the time. No change of voice can hide that, and it "
+            "is not part of the verdict."
+        )
+    if wer:
+        before = f", and {wer.original:.0%} before"
+        if finding.utility.reference != TRANSCRIPTS:
+            before = ", compared with what it reads in the original"
+        lines.append(
+            f"A speech recogniser gets {wer.anonymized:.0%} of the words wrong after anonymization"
+            f"{before}."
+        )
+    return lines
 
 
 def headline(finding: Finding) -> str:
-    """Give the headline with its attacker, control, null and utility."""
-    attack, null, wer = finding.headline, finding.null, finding.utility.wer
-    words = f"go from {wer.original:.1%} to {wer.anonymized:.1%}" if wer else "could not be counted"
+    """Give the headline with its attacker, control and null."""
+    attack, null = finding.headline, finding.null
     return (
-        f"The most successful attacker ({attack.attacker}; {attack.scenario}) has an EER of "
-        f"{percent(attack.eer, attack.interval)}, and of {percent(attack.control_eer)} on the "
-        f"original. With the speakers shuffled, the same search gives {percent(null.eer)}, and "
-        f"once in a hundred {percent(null.low)} (p = {null.p:.3f}). Word errors {words}."
+        f"The lowest EER is {percent(attack.eer, attack.interval)}, by the attacker "
+        f'"{attack.kind}" ({attack.scenario}), who gets {percent(attack.control_eer)} on the '
+        f"original. The best of so many attackers reaches {percent(null.eer)} by luck, and "
+        f"{percent(null.low)} once in a hundred (p = {null.p:.3f})."
     )
 
 
-def attack_rows(finding: Finding) -> list[tuple[str, ...]]:
-    """Return a row under `ATTACK_COLUMNS` for each attack."""
+def length_rows(finding: Finding) -> list[tuple[str, ...]]:
+    """Return a row under `LENGTH_COLUMNS` for the best attack at each length."""
     return [
         (
-            attack.scenario if attack.in_headline else f"{attack.scenario} (on purpose)",
-            attack.attacker,
-            percent(attack.eer, attack.interval),
-            percent(attack.control_eer),
-            *map(percent, (attack.identified, attack.control_identified, attack.chance_identified)),
+            _length(one.attack),
+            f"{one.attack.identified:.0%}",
+            f"{one.attack.top_five:.0%}",
+            percent(one.attack.eer, one.attack.interval),
+            percent(one.null.eer),
+            percent(one.attack.control_eer),
         )
-        for attack in finding.attacks
+        for one in finding.lengths
     ]
+
+
+def attack_table(finding: Finding, cell: Callable[[Attack], str]) -> list[tuple[str, ...]]:
+    """Return titles, and then a row for each attacker, with a `cell` for each length."""
+    lengths = [one.attack.length for one in finding.lengths]
+    rows: dict[tuple[str, str], dict[str, str]] = {}
+    for attack in sorted(finding.attacks, key=lambda a: SCENARIOS.index(a.scenario)):
+        name = attack.kind if attack.in_headline else f"{attack.kind} *"
+        rows.setdefault((attack.scenario, name), {})[attack.length] = cell(attack)
+    body = [(*key, *(cells.get(name, "") for name in lengths)) for key, cells in rows.items()]
+    return [("Scenario", "Attacker", *lengths), *body]
+
+
+def with_control(attack: Attack) -> str:
+    """Write the EER, and that on the original."""
+    return f"{percent(attack.eer)} / {percent(attack.control_eer):>4}"
+
+
+def with_interval(attack: Attack) -> str:
+    """Write the EER and its interval, and below them the EER on the original."""
+    return f"{percent(attack.eer, attack.interval)}\noriginal {percent(attack.control_eer)}"
+
+
+def _length(attack: Attack) -> str:
+    if attack.length in LENGTHS:
+        return attack.length
+    return f"{attack.length} ({speech(attack.seconds)})"
 
 
 def measure_rows(finding: Finding) -> list[tuple[str, str, str]]:
