@@ -72,10 +72,8 @@ def test_whisper_encoder(quantize, error, encoded):
 
 
 def test_mapper():
-    weights, networks = (
-        load_file(mapper.WEIGHTS),
-        {"": Mapper().eval(), "doubt.": quality_estimator().eval()},
-    )
+    weights = load_file(mapper.WEIGHTS)
+    networks = {"": Mapper().eval(), "doubt.": quality_estimator().eval()}
     for prefix, network in networks.items():
         network.load_state_dict(
             {n: torch.from_numpy(weights[prefix + n]) for n in network.state_dict()}

@@ -13,9 +13,9 @@ from safetensors.numpy import save_file
 from torch import Tensor
 from torch.nn import functional
 
-from recipes.acoustic.material import Material
+from recipes.acoustic.dataset import Dataset
 from recipes.acoustic.network import Acoustic
-from recipes.optimize import optimize
+from recipes.training import train_with_muon
 from voxveil.dsp.bands import BANDS
 from voxveil.learn.bottleneck import divergence
 from voxveil.methods.baselines.acoustic import CONTENT
@@ -23,14 +23,14 @@ from voxveil.methods.baselines.acoustic import CONTENT
 # Steps, and the weight of the KL term. Under the first, that of Chou et al., the networks learn
 # quickly but the content keeps the speaker.
 STAGES = {"acoustic": (4000, 0.01), "acoustic-narrow": (1000, 0.8)}
-IMITATION = 1000
+IMITATION_STEPS = 1000
 
 
 def losses(
-    model: Acoustic, material: Material, beta: float, rng: np.random.Generator
+    model: Acoustic, dataset: Dataset, beta: float, rng: np.random.Generator
 ) -> list[Tensor]:
     """Return 10 x L1 for the two methods, the KL term, and the speaker loss."""
-    batch = material.draw(rng, halves=True)
+    batch = dataset.draw(rng, halves=True)
     with torch.autocast("cpu"):
         both = zip(model.dsr(batch["warped"]), model.xvector(batch["states"]), strict=True)
         content, mean, log_variance = (torch.cat(parts).float() for parts in both)
@@ -47,9 +47,9 @@ def losses(
     ]
 
 
-def imitation(model: Acoustic, material: Material, rng: np.random.Generator) -> list[Tensor]:
+def imitation(model: Acoustic, dataset: Dataset, rng: np.random.Generator) -> list[Tensor]:
     """Teach dsr the content that xvector finds. Normalization alone leaves most of the speaker."""
-    batch = material.draw(rng, halves=False)
+    batch = dataset.draw(rng, halves=False)
     with torch.autocast("cpu"):
         with torch.no_grad():
             wanted = model.xvector(batch["states"])[1]
@@ -59,11 +59,13 @@ def imitation(model: Acoustic, material: Material, rng: np.random.Generator) -> 
 
 def main(data: Path, work: Path, out: Path) -> None:
     torch.manual_seed(0)
-    material = Material(data, work)
-    model = Acoustic(len(material.own))
+    dataset = Dataset(data, work)
+    model = Acoustic(len(dataset.own))
     for name, (steps, beta) in STAGES.items():
-        optimize(model, partial(losses, model, material, beta), steps, work / f"{name}.pt")
-    optimize(model.dsr, partial(imitation, model, material), IMITATION, work / "acoustic-dsr.pt")
+        train_with_muon(model, partial(losses, model, dataset, beta), steps, work / f"{name}.pt")
+    train_with_muon(
+        model.dsr, partial(imitation, model, dataset), IMITATION_STEPS, work / "acoustic-dsr.pt"
+    )
     kept = {k: v for k, v in model.state_dict().items() if k != "centres" and ".sigma." not in k}
     save_file({name: tensor.half().numpy() for name, tensor in kept.items()}, out, {"format": "1"})
 

@@ -12,12 +12,12 @@ import numpy as np
 from scipy import ndimage
 
 from recipes.mapper import voices
-from recipes.mapper.material import Reading
+from recipes.mapper.dataset import Rendition
 from recipes.mapper.space import Space
 from voxveil.dsp import Floats
 
 _GAPS = "^$ ,."
-_PAUSE, _COMMA = 8, 12  # The shortest of each, in frames.
+_MIN_PAUSE_FRAMES, _MIN_COMMA_FRAMES = 8, 12  # The shortest of each, in frames.
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,13 @@ class Target:
 
 
 class Aligner:
-    def __init__(self, voice: str, readings: list[Reading]) -> None:
-        self.space, self._voice = Space(readings), voice
-        quiet = np.concatenate([r.prior[r.path[_quiet(r)]] for r in readings])
+    def __init__(self, voice: str, renditions: list[Rendition]) -> None:
+        self.space, self._voice = Space(renditions), voice
+        quiet = np.concatenate([r.prior[r.path[_quiet(r)]] for r in renditions])
         self.silence = self.space.codes(quiet).mean(0)
-        self.known = [self._target(self.space.codes(r.prior)[r.path], _quiet(r)) for r in readings]
+        self.known = [
+            self._target(self.space.codes(r.prior)[r.path], _quiet(r)) for r in renditions
+        ]
 
     def align(self, heard: list[Floats], spelled: list[str]) -> list[tuple[Target | None, str]]:
         """Return each sentence's target, and its spelling with a comma at every pause."""
@@ -50,7 +52,7 @@ class Aligner:
         silent = _is_gap(spelled) & (hush > scores)
         scores = np.where(silent, hush, scores)
         path = _best_path(scores)
-        pauses = _runs(silent[np.arange(len(path)), path], _PAUSE)
+        pauses = _runs(silent[np.arange(len(path)), path], _MIN_PAUSE_FRAMES)
         paused = np.bincount(path[pauses], minlength=len(codes) + 1)
         return self._target(codes[path], pauses), _punctuate(spelled, paused)
 
@@ -63,10 +65,10 @@ def _is_gap(spelled: str) -> np.ndarray:
     return ndimage.binary_dilation([token in _GAPS for token in voices.tokens(spelled)])
 
 
-def _quiet(reading: Reading) -> np.ndarray:
-    frames = np.resize(reading.audio, (len(reading.path), 160))
+def _quiet(rendition: Rendition) -> np.ndarray:
+    frames = np.resize(rendition.audio, (len(rendition.path), 160))
     power = np.square(frames).mean(1)
-    return _runs(power < power.mean() * 10**-2.8, _PAUSE)
+    return _runs(power < power.mean() * 10**-2.8, _MIN_PAUSE_FRAMES)
 
 
 def _runs(marked: np.ndarray, shortest: int) -> np.ndarray:
@@ -80,7 +82,7 @@ def _punctuate(spelled: str, paused: np.ndarray) -> str:
         ", "
         if symbol == " "
         and spelled[i - 1] not in _GAPS
-        and paused[2 * i - 1 : 2 * i + 2].sum() >= _COMMA
+        and paused[2 * i - 1 : 2 * i + 2].sum() >= _MIN_COMMA_FRAMES
         else symbol
         for i, symbol in enumerate(spelled)
     )

@@ -8,22 +8,22 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from recipes.mapper.dataset import Dataset
 from recipes.mapper.features import STEP, Shard, cached
-from recipes.mapper.material import Material
 from recipes.mapper.network import Mapper, quality_estimator
-from recipes.optimize import optimize
+from recipes.training import train_with_muon
 from voxveil.learn.stack import Stack, drop
 from voxveil.methods.neural.mapper import CAUSES, POOLED
 
 _CROPS, _ROWS, _STEPS = 48, 30, 600
-_EVERY = 3  # Of the degraded clips, one in so many is used.
+_STRIDE = 3  # Of the degraded clips, one in so many is used.
 _UNKNOWN = float("nan")
 
 
-def train_quality_estimator(model: Mapper, material: Material) -> Stack:
+def train_quality_estimator(model: Mapper, dataset: Dataset) -> Stack:
     """A row's damage is how far its codes are from those of the same speech, recorded well."""
     network = quality_estimator()
-    made = cached(material.work / "doubted", lambda: list(_examples(model, material)))
+    made = cached(dataset.work / "confidence-examples", lambda: list(_examples(model, dataset)))
     states, labels = (torch.cat(part) for part in zip(*made, strict=True))
 
     def losses(rng: np.random.Generator) -> list[Tensor]:
@@ -38,28 +38,28 @@ def train_quality_estimator(model: Mapper, material: Material) -> Stack:
             0.3 * functional.cross_entropy(quality[blamed][:, 2:], cause[blamed].long()),
         ]
 
-    optimize(network, losses, _STEPS, material.work / "quality_estimator.pt")
+    train_with_muon(network, losses, _STEPS, dataset.work / "quality_estimator.pt")
     return network
 
 
-def _examples(model: Mapper, material: Material) -> Iterator[tuple[Tensor, Tensor]]:
-    clean = material.clean()
+def _examples(model: Mapper, dataset: Dataset) -> Iterator[tuple[Tensor, Tensor]]:
+    clean = dataset.clean()
 
     def codes(states: Tensor) -> Tensor:
         with torch.no_grad(), torch.autocast("cpu"):
             return model(states[None])[0][0, ::2].float()
 
-    shards = [(material.degraded("degraded-0"), _EVERY, _UNKNOWN), (clean, 2 * _EVERY, _UNKNOWN)]
-    shards += [(material.ruined(cause), 1, number) for number, cause in enumerate(CAUSES)]
+    shards = [(dataset.degraded("degraded-0"), _STRIDE, _UNKNOWN), (clean, 2 * _STRIDE, _UNKNOWN)]
+    shards += [(dataset.ruined(cause), 1, number) for number, cause in enumerate(CAUSES)]
     for shard, every, cause in shards:
         for index in range(0, len(shard.clips), every):
             clip, states = shard.clips[index], _states(shard, index)
             right = codes(_states(clean, clip.sentence))
             right = right[clip.frames(len(states), 50).clip(0, len(right) - 1)]
             yield _pooled(states, (codes(states) - right).square().mean((1, 2)).sqrt(), 0, cause)
-    abroad = material.abroad("abroad-0")
+    abroad = dataset.abroad("abroad-0")
     for index, (start, end) in enumerate(pairwise(abroad.edges)):
-        foreign = material.foreign[index][0] != "en"
+        foreign = dataset.foreign[index][0] != "en"
         if index % 2 or not foreign:
             damage = torch.full([end - start], _UNKNOWN)
             yield _pooled(_states(abroad, index), damage, foreign, _UNKNOWN)

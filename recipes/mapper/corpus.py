@@ -8,7 +8,7 @@ import soundfile
 
 from voxveil.dsp import Floats
 
-# None of these is in the training data of wav2vec2, which can therefore judge them.
+# None of these is in the training data of wav2vec2, which can therefore evaluate them.
 HELD_OUT = {"1188", "1221", "2094", "2300", "3575", "672"}
 
 

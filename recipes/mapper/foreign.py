@@ -63,7 +63,7 @@ def _vocabulary(language: str) -> tuple[list[str], np.ndarray]:
 def _words(language: str, rng: Generator) -> str:
     words, chances = _vocabulary(language)
     chosen = rng.choice(len(words), rng.integers(12, 24), p=chances)
-    return " ".join(words[index] + "," * (rng.random() < 0.06) for index in chosen) + "."
+    return " ".join(f"{words[i]}," if rng.random() < 0.06 else words[i] for i in chosen) + "."
 
 
 def _pico(voice: str, text: str, rng: Generator) -> Floats:

@@ -8,21 +8,21 @@ from torch import Tensor, nn
 
 from recipes.mapper.align import Target
 from recipes.mapper.batches import Source, batch, crops
-from recipes.mapper.critic import DIRECTIONS, Critic
 from recipes.mapper.features import Shard
 from recipes.mapper.network import Mapper
+from recipes.mapper.perceptual import DIRECTIONS, PerceptualEncoder
 from recipes.mapper.surrogate import Surrogate, Voices, pick
 from recipes.mapper.train import errors
-from recipes.optimize import optimize
+from recipes.training import train_with_muon
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import frames
 
-_HEARD, _UNHEARD = 8, 6  # Crops in a step that the critic hears, and others.
-_WEIGHT, _RATE = 12, 1e-3
+_PERCEPTUAL_CROPS, _PLAIN_CROPS = 8, 6  # Crops in a step with the perceptual loss, and without.
+_PERCEPTUAL_WEIGHT, _RATE = 12, 1e-3
 
 
 class Sounded(Source):
-    """A source that also knows how each frame should sound to the critic."""
+    """A source that also has each frame's target for the perceptual loss."""
 
     def __init__(
         self, shard: Shard, targets: dict, silence: Floats, weight: float, sounds: dict[int, Floats]
@@ -52,16 +52,16 @@ def refine(
     steps: int,
     checkpoint: Path,
 ) -> None:
-    """The critic hears the real voices. Only its gradient goes through the surrogate."""
-    critic, matrix = Critic(), torch.from_numpy(directions)
+    """The perceptual loss hears the real voices. Only its gradient goes through the surrogate."""
+    encoder, matrix = PerceptualEncoder(), torch.from_numpy(directions)
 
     def losses(rng: np.random.Generator) -> list[Tensor]:
-        chosen = crops(sources[0], _HEARD, rng)
-        heard, found = errors(model, *batch(chosen + crops(sources[1], _UNHEARD, rng)))
-        codes, numbers = pick(heard[:_HEARD], rng)
+        chosen = crops(sources[0], _PERCEPTUAL_CROPS, rng)
+        heard, found = errors(model, *batch(chosen + crops(sources[1], _PLAIN_CROPS, rng)))
+        codes, numbers = pick(heard[:_PERCEPTUAL_CROPS], rng)
         mel = voices.mel(codes, numbers, rng).requires_grad_()
         wanted = torch.from_numpy(np.stack([source.sounds[at] for source, at in chosen]))
-        distance = _distance(critic.states(mel) @ matrix, wanted.float())
+        distance = _distance(encoder.states(mel) @ matrix, wanted.float())
         free = codes.detach().requires_grad_()
         imitation = surrogate(free, numbers)
         (slope,) = torch.autograd.grad(
@@ -69,9 +69,9 @@ def refine(
         )
         pull = (codes * slope).sum()
         imitated = (imitation - mel.detach()).abs().mean()
-        return [*found, _WEIGHT * (distance.detach() + pull - pull.detach()), imitated]
+        return [*found, _PERCEPTUAL_WEIGHT * (distance.detach() + pull - pull.detach()), imitated]
 
-    optimize(nn.ModuleList([model, surrogate]), losses, steps, checkpoint, _RATE)
+    train_with_muon(nn.ModuleList([model, surrogate]), losses, steps, checkpoint, _RATE)
 
 
 def _distance(heard: Tensor, wanted: Tensor) -> Tensor:

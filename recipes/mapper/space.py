@@ -5,7 +5,7 @@ Its scales are all but constant, and 20 directions hold over 99.9% of the varian
 
 import numpy as np
 
-from recipes.mapper.material import Reading
+from recipes.mapper.dataset import Rendition
 from voxveil.dsp import Floats
 from voxveil.methods.neural.mapper import CODE
 from voxveil.pretrained.piper import CHANNELS
@@ -14,8 +14,8 @@ from voxveil.pretrained.piper import CHANNELS
 class Space:
     """A prior's mean is `centre + code @ basis`, and its standard deviation is `scale`."""
 
-    def __init__(self, readings: list[Reading]) -> None:
-        priors = np.concatenate([reading.prior[reading.path] for reading in readings])
+    def __init__(self, renditions: list[Rendition]) -> None:
+        priors = np.concatenate([rendition.prior[rendition.path] for rendition in renditions])
         self.centre, self.scale = priors[:, :CHANNELS].mean(0), np.exp(priors[:, CHANNELS:].mean(0))
         variances, directions = np.linalg.eigh(np.cov((priors[:, :CHANNELS] / self.scale).T))
         # Partly whitened, so that the loss does not attend to the largest directions alone.

@@ -1,4 +1,4 @@
-"""The base voices as the critic hears them, and a small imitation to carry gradients back."""
+"""The base voices as Whisper's input, and a small imitation to carry gradients back."""
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,7 +12,7 @@ from torch.nn import functional
 from recipes.mapper.batches import Source, batch, crops
 from recipes.mapper.features import cached
 from recipes.mapper.network import Mapper
-from recipes.optimize import optimize
+from recipes.training import train_with_muon
 from voxveil.dsp import Floats
 from voxveil.dsp.mel import mel_power
 from voxveil.dsp.signal import fit, resample, rms
@@ -89,5 +89,5 @@ def imitate(voices: Voices, model: Mapper, sources: list[Source], work: Path) ->
         return [(surrogate(codes[rows], chosen[rows]) - mel[rows]).abs().mean()]
 
     (codes, chosen, mel), surrogate = cached(work / "imitated", make), Surrogate()
-    optimize(surrogate, losses, _STEPS, work / "surrogate.pt", 3e-3)
+    train_with_muon(surrogate, losses, _STEPS, work / "surrogate.pt", 3e-3)
     return surrogate

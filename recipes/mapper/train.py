@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from recipes.mapper.batches import Source, batch, crops
 from recipes.mapper.network import Mapper
-from recipes.optimize import optimize
+from recipes.training import train_with_muon
 
 _CROPS = 32
 
@@ -19,7 +19,7 @@ def train(model: Mapper, sources: list[Source], steps: int, checkpoint: Path) ->
     def losses(rng: np.random.Generator) -> list[torch.Tensor]:
         return errors(model, *batch(crops(sources, _CROPS, rng)))[1]
 
-    optimize(model, losses, steps, checkpoint)
+    train_with_muon(model, losses, steps, checkpoint)
 
 
 def errors(
@@ -29,7 +29,7 @@ def errors(
     with torch.autocast("cpu"):
         heard, logits = model(states)
     known = ~codes[..., 0].isnan()
-    # Distances, not their squares: in doubt, the nearest sound is clearer than a blend.
+    # Distances, not their squares: when unsure, the nearest sound is clearer than a blend.
     squares = (heard.float() - codes.nan_to_num()).square().sum(-1)
     error = ((squares + 0.25).sqrt() * known).sum() / known.sum()
     gate = functional.binary_cross_entropy_with_logits(logits.float(), speech)

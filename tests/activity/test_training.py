@@ -90,7 +90,7 @@ def test_unlabelled_speech_is_drawn_together(home, speech, tmp_path):
 
 
 def test_a_stopped_run_ends_as_an_unbroken_one(home, model, tmp_path, monkeypatch):
-    monkeypatch.setattr(loop, "_SAVE_EVERY", 0.05)
+    monkeypatch.setattr(loop, "_CHECKPOINT_SECONDS", 0.05)
     shares = []
 
     def stop(step, share):

@@ -11,7 +11,7 @@ from scipy.cluster.vq import vq
 
 from voxveil import InputError
 from voxveil.asr import Encoding, laplace
-from voxveil.asr.training.material import spell_frames
+from voxveil.asr.training.dataset import spell_frames
 from voxveil.dsp.align import align
 from voxveil.learn import bottleneck
 from voxveil.learn.quantizer import Quantizer

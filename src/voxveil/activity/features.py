@@ -14,29 +14,30 @@ from voxveil.media.read import decode, probe
 RATE, BANDS = 16_000, 40
 FRAME_RATE = 50
 
-_SIZE, _FFT, _LOWEST = 640, 1024, 50
-_TILE = 32  # Frames at a time. They stay in the cache, and need no fresh pages of memory.
-_HAMMING = np.hamming(_SIZE + 1)[:-1].astype(np.float32)
-_FLOOR = np.float32(1e-9)  # About the rounding noise of 16 bits.
-_SHORTEST = RATE  # A stream's last piece is dropped if it is shorter, unless it is the only one.
+_FRAME_SAMPLES, _FFT_SIZE, _LOWEST_HZ = 640, 1024, 50
+_TILE_FRAMES = 32  # Frames at a time. They stay in the cache, and need no fresh pages of memory.
+_HAMMING = np.hamming(_FRAME_SAMPLES + 1)[:-1].astype(np.float32)
+_MIN_ENERGY = np.float32(1e-9)  # About the rounding noise of 16 bits.
+_MIN_LAST_SAMPLES = RATE  # A shorter last piece is dropped, unless it is the only one.
 
 
 def energies(audio: Floats) -> Floats:
     """Return the energy in each band of a mono signal at 16 kHz, as (frames, bands)."""
-    rows = frames(audio, _SIZE, RATE // FRAME_RATE)
-    filters = mel_filters(RATE, _FFT, BANDS, _LOWEST)
-    padded, result = np.zeros((_TILE, _FFT), np.float32), np.empty((len(rows), BANDS), np.float32)
-    for start in range(0, len(rows), _TILE):
-        tile = rows[start : start + _TILE]
-        np.multiply(tile, _HAMMING, out=padded[: len(tile), :_SIZE])
+    rows = frames(audio, _FRAME_SAMPLES, RATE // FRAME_RATE)
+    filters = mel_filters(RATE, _FFT_SIZE, BANDS, _LOWEST_HZ)
+    padded = np.zeros((_TILE_FRAMES, _FFT_SIZE), np.float32)
+    result = np.empty((len(rows), BANDS), np.float32)
+    for start in range(0, len(rows), _TILE_FRAMES):
+        tile = rows[start : start + _TILE_FRAMES]
+        np.multiply(tile, _HAMMING, out=padded[: len(tile), :_FRAME_SAMPLES])
         power = np.abs(spectra(padded)[: len(tile)])
-        np.matmul(np.square(power, out=power), filters, out=result[start : start + _TILE])
-    return result * np.float32(_FFT)
+        np.matmul(np.square(power, out=power), filters, out=result[start : start + _TILE_FRAMES])
+    return result * np.float32(_FFT_SIZE)
 
 
 def logarithm(energy: Floats) -> Floats:
     """Return the network's input."""
-    return np.asarray(np.log(energy + _FLOOR))
+    return np.asarray(np.log(energy + _MIN_ENERGY))
 
 
 def windows(blocks: Iterable[Floats], rate: int, seconds: int) -> Iterator[tuple[Floats, float]]:
@@ -49,8 +50,8 @@ def windows(blocks: Iterable[Floats], rate: int, seconds: int) -> Iterator[tuple
         # A window at a time, so that the result cannot depend on the blocks.
         audio = resample(piece, rate, RATE)
         if not index:
-            audio = np.pad(audio, ((0, max(_SIZE - len(audio), 0)), (0, 0)))
-        if not index or len(audio) >= _SHORTEST:
+            audio = np.pad(audio, ((0, max(_FRAME_SAMPLES - len(audio), 0)), (0, 0)))
+        if not index or len(audio) >= _MIN_LAST_SAMPLES:
             energy = np.stack([energies(channel) for channel in audio.T])
             yield energy.take(np.arange(count), axis=1, mode="wrap"), len(audio) / RATE
 

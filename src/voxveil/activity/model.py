@@ -47,9 +47,9 @@ class Model:
                 f"{f'{path}: no such model' if path else 'no --model was given'}; make one from "
                 "your recordings with: voxveil activity train FOLDER --out MODEL"
             )
-        with _FORMAT.read(Path(path)) as (notes, weights):
-            model = cls(tuple(notes["labels"]), notes["seconds"], weights)
-            if model.identity.hex() != notes["identity"] or model.seconds not in WINDOWS:
+        with _FORMAT.read(Path(path)) as (metadata, weights):
+            model = cls(tuple(metadata["labels"]), metadata["seconds"], weights)
+            if model.identity.hex() != metadata["identity"] or model.seconds not in WINDOWS:
                 raise ValueError
             silence = np.zeros((1, model.seconds * FRAME_RATE + 1, BANDS), np.float32)
             model.probabilities(model.encode(silence)).reshape(len(model.labels))
@@ -57,8 +57,8 @@ class Model:
 
     def save(self, path: Path, *, replace: bool) -> None:
         """Write the model file."""
-        notes = {"labels": self.labels, "seconds": self.seconds, "identity": self.identity.hex()}
-        _FORMAT.write(path, notes, self.weights, replace=replace)
+        metadata = {"labels": self.labels, "seconds": self.seconds, "identity": self.identity.hex()}
+        _FORMAT.write(path, metadata, self.weights, replace=replace)
 
     @cached_property
     def identity(self) -> bytes:
@@ -112,5 +112,5 @@ class Model:
     def probabilities(self, codes: Codes) -> Floats:
         """Return each label's probability, as (vectors, labels)."""
         logits = self.logits(codes * self.weights["step"])
-        odds = np.exp(logits - logits.max(1, keepdims=True))
-        return np.asarray(odds / odds.sum(1, keepdims=True))
+        powers = np.exp(logits - logits.max(1, keepdims=True))
+        return np.asarray(powers / powers.sum(1, keepdims=True))

@@ -17,8 +17,8 @@ LAYERS = ((5, 2), (3, 2), (5, 1), (5, 1), (5, 1))
 MARGIN = 28
 """Frames that the convolutions need on either side."""
 
-_HEARD = 0.0  # Log odds that one frame must pass.
-_TALK = 0.25  # The share of a window that talk fills, at least.
+_VOICE_THRESHOLD = 0.0  # The logit that one frame must pass.
+_MIN_TALK_SHARE = 0.25  # The share of a window that talk fills, at least.
 
 
 def prepare(logs: Floats) -> Floats:
@@ -28,8 +28,8 @@ def prepare(logs: Floats) -> Floats:
     return np.concatenate([centred[:, -MARGIN:], centred, centred[:, :MARGIN]], 1)
 
 
-def odds(logs: Floats, weights: Weights) -> Floats:
-    """Return the log odds that someone speaks, for each window and each 80 ms of it."""
+def logits(logs: Floats, weights: Weights) -> Floats:
+    """Return the logit that someone speaks, for each window and each 80 ms of it."""
     x = prepare(logs)
     for index, (_, stride) in enumerate(LAYERS):
         x = convolve(x, weights, f"voice.{index}", stride=stride)
@@ -38,5 +38,6 @@ def odds(logs: Floats, weights: Weights) -> Floats:
 
 def listen(logs: Floats, weights: Weights) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """Say in which windows a voice is heard at all, and which of those are taken up by talk."""
-    found = odds(logs, weights)
-    return np.asarray(~(found.max(1) <= _HEARD)), (found > max(_HEARD, 0)).mean(1) >= _TALK
+    found = logits(logs, weights)
+    heard = ~(found.max(1) <= _VOICE_THRESHOLD)  # True for NaN too.
+    return np.asarray(heard), (found > _VOICE_THRESHOLD).mean(1) >= _MIN_TALK_SHARE

@@ -11,7 +11,7 @@ from voxveil.keys import secret_uniforms
 SENSITIVITY = 2
 """The largest L1 distance between two results of `bound`."""
 
-_WORTHLESS = 0.01
+_MIN_USEFUL_EER = 0.01
 
 
 def bound(vectors: Floats) -> Floats:
@@ -47,7 +47,7 @@ class Guarantee:
     def __str__(self) -> str:
         worth = (
             "That guarantees nothing."
-            if self.least_eer < _WORTHLESS
+            if self.least_eer < _MIN_USEFUL_EER
             else f"No attacker's EER can be under {math.floor(100 * self.least_eer)}%, "
             "unless the number of frames gives the speaker away."
         )

@@ -102,16 +102,16 @@ class Model:
     @classmethod
     def load(cls, path: Path) -> Self:
         """Read a model file."""
-        with _FORMAT.read(path) as (notes, weights):
-            model = cls(Bottleneck(**notes["bottleneck"]), weights)
-            if model.identity != notes["identity"]:
+        with _FORMAT.read(path) as (metadata, weights):
+            model = cls(Bottleneck(**metadata["bottleneck"]), weights)
+            if model.identity != metadata["identity"]:
                 raise ValueError
         return model
 
     def save(self, path: Path, *, replace: bool) -> None:
         """Write the model file."""
-        notes = {"bottleneck": asdict(self.bottleneck), "identity": self.identity}
-        _FORMAT.write(path, notes, self.weights, replace=replace)
+        metadata = {"bottleneck": asdict(self.bottleneck), "identity": self.identity}
+        _FORMAT.write(path, metadata, self.weights, replace=replace)
 
     @cached_property
     def identity(self) -> str:
@@ -125,15 +125,10 @@ class Model:
     @property
     def device_share(self) -> float:
         """The device's share of all multiplications."""
-        own = [
-            sum(
-                w.size
-                for name, w in self.weights.items()
-                if name.startswith(("expander", "outward")) == side
-            )
-            for side in (False, True)
-        ]
-        device, server = wav2vec2.RATE / wav2vec2.HOP * np.array(own)
+        sizes = {name: weight.size for name, weight in self.weights.items()}
+        remote = sum(n for name, n in sizes.items() if name.startswith(("expander", "outward")))
+        frame_rate = wav2vec2.RATE / wav2vec2.HOP
+        device, server = frame_rate * (sum(sizes.values()) - remote), frame_rate * remote
         before, whole = wav2vec2.work(self.bottleneck.layer), wav2vec2.work(wav2vec2.LAYERS)
         return float((before + device) / (whole + device + server))
 

@@ -12,7 +12,7 @@ BANDS = 64
 CENTRES = np.pi * np.expm1(np.linspace(0, np.log(9), BANDS)) / 8
 """The bands' frequencies, from 0 to pi."""
 
-_ROUNDS = 8
+_K_MEANS_ROUNDS = 8
 
 
 def to_bands(envelope: Floats) -> tuple[Floats, Floats]:
@@ -42,7 +42,7 @@ def k_means(rows: Floats, count: int) -> Floats:
     order = np.einsum("tb,b->t", centred, direction).argsort()
     classes = np.empty(len(rows), np.int64)
     classes[order] = np.arange(len(rows)) * count // len(rows)
-    for _ in range(_ROUNDS):
+    for _ in range(_K_MEANS_ROUNDS):
         centres = np.stack([rows[classes == k].mean(0) for k in np.unique(classes)])
         classes = nearest(rows, centres)
     return centres

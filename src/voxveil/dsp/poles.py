@@ -11,7 +11,7 @@ Doubles = NDArray[np.float64]
 ORDER = 20
 
 _LANES = 32  # Frames that are worked on together: they fit the cache, and fill its vector units.
-_MOST_ROUNDS, _SETTLED, _REAL = 80, 1e-10, 1e-7
+_MAX_ROUNDS, _STEP_TOLERANCE, _REAL_TOLERANCE = 80, 1e-10, 1e-7
 
 _compiled = numba.njit(
     cache=True, nogil=True, error_model="numpy", fastmath={"arcp", "contract", "reassoc", "nsz"}
@@ -72,7 +72,7 @@ def roots(polynomial: Doubles) -> tuple[Doubles, Doubles]:
         real[root], imaginary[root] = 0.92 * np.cos(angle), 0.92 * np.sin(angle)
     pr, pi, dr, di, sr, si = [np.empty(lanes) for _ in range(6)]
     moving = np.ones(ORDER, np.bool_)
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MAX_ROUNDS):
         for root in range(ORDER):
             if not moving[root]:
                 continue
@@ -98,7 +98,7 @@ def roots(polynomial: Doubles) -> tuple[Doubles, Doubles]:
                 c, d = (pr[n] * a + pi[n] * b) * scale, (pi[n] * a - pr[n] * b) * scale
                 x[n], y[n] = x[n] - c, y[n] - d
                 # Silence has all its roots at 0, where they would never settle.
-                unsettled += (c * c + d * d > _SETTLED) & (polynomial[1, n] != 0)
+                unsettled += (c * c + d * d > _STEP_TOLERANCE) & (polynomial[1, n] != 0)
             moving[root] = unsettled > 0
     return real, imaginary
 
@@ -112,9 +112,9 @@ def _polynomial(real: Doubles, imaginary: Doubles, exponent: float) -> Doubles:
         for root in range(ORDER):
             x, y = real[root, lane], imaginary[root, lane]
             first, second = -x, 0.0
-            if y < -_REAL:
+            if y < -_REAL_TOLERANCE:
                 continue
-            if y > _REAL:
+            if y > _REAL_TOLERANCE:
                 second = min(x * x + y * y, 1.0)
                 first = -2 * np.sqrt(second) * np.cos(np.arctan2(y, x) ** exponent)
             for tap in range(ORDER, 1, -1):

@@ -7,7 +7,7 @@ from voxveil.dsp import Floats
 
 Angles = NDArray[np.float64]
 
-_PITCHES = (55, 500)
+_PITCH_RANGE_HZ = (55, 500)
 
 
 def bilinear(angles: Angles, alpha: float) -> Angles:
@@ -46,4 +46,4 @@ def convert_pitch(hertz: Floats, mean: float, deviation: float) -> Floats:
         return hertz
     own_mean, own_deviation = pitch_statistics(hertz)
     standard = ((np.log(hertz.clip(min=1)) - own_mean) / own_deviation).clip(-3.5, 3.5)
-    return np.where(hertz > 0, np.exp(mean + deviation * standard).clip(*_PITCHES), 0)
+    return np.where(hertz > 0, np.exp(mean + deviation * standard).clip(*_PITCH_RANGE_HZ), 0)

@@ -3,14 +3,14 @@
 from torch import Tensor, nn
 from torch.func import functional_call
 
-_RAMP = 0.3  # The share of the training over which alpha grows to its full size.
+_RAMP_SHARE = 0.3  # The share of the training over which alpha grows to its full size.
 
 
 class Adversary(nn.Module):
     """Learns to name the speaker, while whatever feeds it learns to leave it undecided.
 
-    The encoder aims at even odds (Tzeng et al. 2015). A reversed gradient would aim at wrong
-    answers, a loss without limit that wrecks a small encoder.
+    The encoder aims at equal probabilities (Tzeng et al. 2015). A reversed gradient would aim at
+    wrong answers, a loss without limit that wrecks a small encoder.
     """
 
     def __init__(self, inputs: int, speakers: int, *, alpha: float, width: int = 128) -> None:
@@ -26,4 +26,4 @@ class Adversary(nn.Module):
         logits: Tensor = functional_call(self.layers, frozen, x)
         decided = -logits.log_softmax(1).mean()
         naming = nn.functional.cross_entropy(self.layers(x.detach()), speakers)
-        return naming + self.alpha * min(done / _RAMP, 1) * decided
+        return naming + self.alpha * min(done / _RAMP_SHARE, 1) * decided

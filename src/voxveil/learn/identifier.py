@@ -9,8 +9,8 @@ from torch import Tensor
 
 from voxveil.dsp import Floats
 
-_HIDDEN, _DROPOUT, _BATCH = 64, 0.2, 256
-_PATIENCE = 0.1  # The share of the epochs for which no group may improve.
+_WIDTH, _DROPOUT, _BATCH_SIZE = 64, 0.2, 256
+_PATIENCE_SHARE = 0.1  # The share of the epochs for which no group may improve.
 
 
 def identify(
@@ -43,17 +43,14 @@ def identify(
     def losses(logits: Tensor, truth: Tensor) -> Tensor:
         return -logits.transpose(1, 2).log_softmax(1)[:, truth, torch.arange(len(truth))].mean(1)
 
-    weights = [w.requires_grad_() for w in layer(size, _HIDDEN) + layer(_HIDDEN, speakers)]
+    weights = [w.requires_grad_() for w in layer(size, _WIDTH) + layer(_WIDTH, speakers)]
     optimizer = torch.optim.Adam(weights, rate, fused=True)
     (held, held_truth), (tried, _) = examples(validation), examples(tests)
-    lowest, answers = (
-        torch.full((groups,), torch.inf),
-        torch.zeros(tried.shape[:2], dtype=torch.long),
-    )
-    improved = 0
+    answers = torch.zeros(tried.shape[:2], dtype=torch.long)
+    lowest, improved = torch.full((groups,), torch.inf), 0
     for epoch in range(epochs):
         x, truth = examples(draw())
-        for batch in torch.split(torch.randperm(len(truth), generator=generator), _BATCH):
+        for batch in torch.split(torch.randperm(len(truth), generator=generator), _BATCH_SIZE):
             optimizer.zero_grad()
             torch.autograd.backward(losses(forward(x[:, batch], dropout=True), truth[batch]).sum())
             optimizer.step()
@@ -62,6 +59,6 @@ def identify(
             if (better := found < lowest).any():
                 answers[better] = forward(tried).argmax(2)[better]
                 lowest, improved = torch.minimum(found, lowest), epoch
-        if epoch - improved > _PATIENCE * epochs:
+        if epoch - improved > _PATIENCE_SHARE * epochs:
             break
     return answers.numpy().reshape(tests.shape[:3])

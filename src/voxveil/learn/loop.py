@@ -1,42 +1,32 @@
-"""A training loop that keeps the best checkpoint, and goes on after a kill as if there was none."""
+"""The training loop. It can keep the best weights, and go on after a kill."""
 
 import copy
 import io
 import math
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.optim.lr_scheduler import LambdaLR, LRScheduler
 
 from voxveil.storage import atomic
 
-_SAVE_EVERY = 5  # Seconds.
+_CHECKPOINT_SECONDS = 5
+_WARMUP_SHARE = 0.03
 
 
-@dataclass(frozen=True)
-class Schedule:
-    """Adam's steps and rate. With `anneal` the rate falls, and only late checkpoints compete."""
+def cosine_adamw(network: nn.Module, rate: float, steps: int) -> LRScheduler:
+    """Return AdamW with weight decay, whose rate rises briefly and then falls along a cosine."""
 
-    steps: int
-    rate: float
-    check_every: int
-    anneal: bool = False
-    weight_decay: float = 0
+    def share(step: int) -> float:
+        warmup = min((step + 1) / steps / _WARMUP_SHARE, 1)
+        return warmup * (1 + math.cos(math.pi * step / steps)) / 2
 
-    def rate_at(self, step: int) -> float:
-        """Return the learning rate."""
-        done = (step + 1) / self.steps
-        shape = min(done / 0.03, 1) * (1 + math.cos(math.pi * step / self.steps)) / 2
-        return self.rate * (shape if self.anneal else 1)
-
-    def checks(self, done: int) -> bool:
-        """Say whether the network is validated after that many steps."""
-        late = not self.anneal or done > 0.75 * self.steps
-        return done == self.steps or (late and done % self.check_every == 0)
+    optimizer = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.05, fused=True)
+    return LambdaLR(optimizer, share)
 
 
 def best_device() -> torch.device:
@@ -56,46 +46,44 @@ def half_precision(device: torch.device) -> torch.autocast:
 def optimize(
     network: nn.Module,
     loss: Callable[[int], Tensor],
-    merit: Callable[[], float],
-    schedule: Schedule,
+    schedulers: Sequence[LRScheduler],
+    steps: int,
     *,
-    seed: int,
-    checkpoint: Path,
+    validate: Callable[[int], float | None] = lambda done: None,
+    seed: int | None = None,
+    checkpoint: Path | None = None,
 ) -> float:
-    """Minimize `loss(step)`. Leave the network at its highest `merit`, and return that."""
-    optimizer = torch.optim.AdamW(
-        network.parameters(), weight_decay=schedule.weight_decay, fused=True
-    )
-    state: dict[str, Any] = {"done": 0, "merit": -math.inf}
-    if checkpoint.exists():
+    """Minimize `loss(step)` with the schedulers' optimizers, and return the best validation score.
+
+    `validate` is told how many steps are done, and may switch to evaluation and return a score. The
+    network is left at the highest, or else at the last step. With a `seed`, random numbers depend
+    on the step alone, so a run that goes on from its `checkpoint` ends as an unbroken one does.
+    """
+    parts: list[Any] = [network, *(scheduler.optimizer for scheduler in schedulers), *schedulers]
+    state: dict[str, Any] = {"done": 0, "score": -math.inf}
+    if checkpoint and checkpoint.exists():
         state = torch.load(checkpoint, "cpu", weights_only=True)
-        network.load_state_dict(state["network"])
-        optimizer.load_state_dict(state["optimizer"])
+        for part, stored in zip(parts, state["parts"], strict=True):
+            part.load_state_dict(stored)
     saved = time.monotonic()
-    for step in range(state["done"], schedule.steps):
-        torch.default_generator.manual_seed(seed * schedule.steps + step)
-        optimizer.param_groups[0]["lr"] = schedule.rate_at(step)
-        network.train()
-        optimizer.zero_grad()
+    for step in range(state["done"], steps):
+        if seed is not None:
+            torch.default_generator.manual_seed(seed * steps + step)
+        network.train().zero_grad()
         torch.autograd.backward(loss(step))
-        optimizer.step()
-        if schedule.checks(step + 1):
-            network.eval()
-            with torch.no_grad():
-                if (found := merit()) >= state["merit"]:
-                    state |= {"merit": found, "best": copy.deepcopy(network.state_dict())}
-        if time.monotonic() - saved > _SAVE_EVERY:
-            state |= {"network": network.state_dict(), "optimizer": optimizer.state_dict()}
+        for scheduler in schedulers:
+            scheduler.optimizer.step()
+            scheduler.step()
+        state["done"] = done = step + 1
+        if (score := validate(done)) is not None and score >= state["score"]:
+            state |= {"score": score, "best": copy.deepcopy(network.state_dict())}
+        if checkpoint and (done == steps or time.monotonic() - saved > _CHECKPOINT_SECONDS):
+            buffer = io.BytesIO()  # `torch.save` would hide a full disk behind another error.
+            torch.save(state | {"parts": [part.state_dict() for part in parts]}, buffer)
             with atomic(checkpoint) as temporary:
-                temporary.write_bytes(_serialized(state | {"done": step + 1}))
+                temporary.write_bytes(buffer.getvalue())
             saved = time.monotonic()
-    network.load_state_dict(state["best"])
+    if "best" in state:
+        network.load_state_dict(state["best"])
     network.eval()
-    return float(state["merit"])
-
-
-def _serialized(state: dict[str, Any]) -> bytes:
-    """Go through memory, because `torch.save` hides a full disk behind another error."""
-    buffer = io.BytesIO()
-    torch.save(state, buffer)
-    return buffer.getvalue()
+    return float(state["score"])

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 _DECAY = 0.95
-_UNUSED = 0.01  # Vectors in a batch.
+_MIN_USAGE = 0.01  # Vectors in a batch.
 
 
 class Quantizer(nn.Module):
@@ -47,8 +47,8 @@ class Quantizer(nn.Module):
         totals = (self.book * self.use[..., None]).lerp(sums, 1 - _DECAY)
         self.use.lerp_(counts, 1 - _DECAY)
         drawn = torch.multinomial(errors.square() + 1e-12, self.use.shape[1], replacement=True)
-        unused = self.use < _UNUSED
-        means = totals / self.use.clamp(min=_UNUSED)[..., None]
+        unused = self.use < _MIN_USAGE
+        means = totals / self.use.clamp(min=_MIN_USAGE)[..., None]
         moved = parts.take_along_dim(drawn[..., None], 1).where(unused[..., None], means)
         self.book[:, self._fixed :] = moved[:, self._fixed :]
-        self.use[unused] = 10 * _UNUSED
+        self.use[unused] = 10 * _MIN_USAGE

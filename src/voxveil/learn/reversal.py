@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-_ALONE, _RAMP = 0.15, 0.35  # Shares of the training: the branches learn alone, then alpha grows.
-_SLACK = 0.5  # Nats from the best branch to the hypervolume's reference point.
-_EMBEDDING, _SHARPNESS = 64, 8
+_WARMUP_SHARE, _RAMP_SHARE = 0.15, 0.35  # The branches learn alone, then alpha grows.
+_REFERENCE_NATS = 0.5  # Nats from the best branch to the hypervolume's reference point.
+_EMBEDDING, _COSINE_SCALE = 64, 8
 
 
 def reverse(x: Tensor, alpha: Callable[[], Tensor]) -> Tensor:
@@ -23,7 +23,7 @@ def reverse(x: Tensor, alpha: Callable[[], Tensor]) -> Tensor:
 
 def ramp(done: float) -> float:
     """Return the share of alpha that applies when a share `done` of the training is over."""
-    return min(max(done - _ALONE, 0) / _RAMP, 1)
+    return min(max(done - _WARMUP_SHARE, 0) / _RAMP_SHARE, 1)
 
 
 class Classifier(nn.Module):
@@ -54,7 +54,7 @@ class Siamese(nn.Module):
         """Return the cross-entropy of pairing each speaker's crops, less that of guessing."""
         embeddings = functional.normalize(self.embed(self.frames(x.transpose(1, 2)).mean(2)))
         itself = torch.eye(len(x), dtype=torch.bool, device=x.device)
-        logits = (_SHARPNESS * embeddings @ embeddings.T).float().masked_fill(itself, -1e4)
+        logits = (_COSINE_SCALE * embeddings @ embeddings.T).float().masked_fill(itself, -1e4)
         same = (speakers[:, None] == speakers) & ~itself
         return -logits.log_softmax(1)[same].mean() - math.log(len(x) - 1)
 
@@ -88,7 +88,7 @@ class Panel(nn.Module):
         if self.schedule == "per-batch":
             weights *= torch.arange(len(losses), device=losses.device) == step % len(losses)
         elif self.schedule == "hypervolume":
-            weights /= losses - losses.min() + _SLACK
+            weights /= losses - losses.min() + _REFERENCE_NATS
         return weights / weights.sum()
 
 

@@ -24,7 +24,7 @@ class Block(nn.Module):
         image, kernel = x.transpose(1, 2)[:, :, None], self.mix.weight[:, :, None]
         y = functional.conv2d(image, kernel, self.mix.bias, padding=(0, 3), groups=WIDTH)
         y = functional.relu(self.up(self.norm(y[:, :, 0].transpose(1, 2))))
-        change: Tensor = self.down(drop(y, self.dropout * self.training))
+        change: Tensor = self.down(drop(y, self.dropout) if self.training else y)
         return x + change
 
 

@@ -10,13 +10,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from voxveil.dsp import Floats
+from voxveil.learn.loop import optimize
 
 Features = NDArray[Any]
 """(frames, dimensions), or a single vector."""
 
 _WIDTH, _POOLED, _EMBEDDING = 128, 256, 96
-_BATCH, _CROP = 48, 150
-_SCALE, _MARGIN = 20, 0.15
+_BATCH_SIZE, _CROP_FRAMES = 48, 150
+_COSINE_SCALE, _MARGIN = 20, 0.15
 
 
 class XVector(nn.Module):
@@ -53,7 +54,7 @@ def train_xvector(
     sample = np.concatenate([s[:: len(s) // 20 + 1] for s in sequences], dtype=np.float32)
     mean, deviation = sample.mean(0), sample.std(0) + 1e-6
     names, labels = np.unique(speakers, return_inverse=True)
-    crop = min(_CROP, int(np.median([len(sequence) for sequence in sequences])))
+    crop = min(_CROP_FRAMES, int(np.median([len(sequence) for sequence in sequences])))
     chances = np.bincount(labels)[labels] ** -0.5
     rng = np.random.default_rng(0)
 
@@ -66,23 +67,21 @@ def train_xvector(
 
     with torch.random.fork_rng():
         torch.manual_seed(0)
-        network, centres = (
-            XVector(len(mean)),
-            nn.Parameter(torch.randn(len(names), _EMBEDDING) / 10),
-        )
-    optimizer = torch.optim.AdamW([*network.parameters(), centres], weight_decay=0.1)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 5e-3, steps, pct_start=0.1)
-    for _ in range(steps):
-        chosen = rng.choice(len(sequences), _BATCH, p=chances / chances.sum())
+        network = XVector(len(mean))
+        centres = nn.Parameter(torch.randn(len(names), _EMBEDDING) / 10)
+
+    def loss(step: int) -> Tensor:
+        chosen = rng.choice(len(sequences), _BATCH_SIZE, p=chances / chances.sum())
         truth = torch.from_numpy(labels[chosen])
         embeddings = network(standard([piece(sequences[index]) for index in chosen]))
         cosines = functional.normalize(embeddings) @ functional.normalize(centres).T
         margins = _MARGIN * functional.one_hot(truth, len(names))
-        optimizer.zero_grad()
-        torch.autograd.backward(functional.cross_entropy(_SCALE * (cosines - margins), truth))
-        optimizer.step()
-        schedule.step()
-    network.eval()
+        return functional.cross_entropy(_COSINE_SCALE * (cosines - margins), truth)
+
+    trained = nn.ModuleList([network, nn.ParameterList([centres])])
+    optimizer = torch.optim.AdamW(trained.parameters(), weight_decay=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 5e-3, steps, pct_start=0.1)
+    optimize(trained, loss, [schedule], steps)
 
     @torch.inference_mode()
     def embed(features: Features) -> Floats:

@@ -1,7 +1,7 @@
 """How much scores disclose overall. The conventions are those of `detection`."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from voxveil.metrics.detection import Doubles, checked, pools
 
@@ -12,18 +12,15 @@ def calibrate(scores: ArrayLike, labels: ArrayLike, *, finite: bool = False) -> 
     With `finite`, one more trial of each kind is imagined beyond either end (Laplace's rule).
     """
     scores, labels = checked(scores, labels)
-    lowest, _, _, ratios = _calibrated(scores, labels, finite=finite)
-    return ratios[np.searchsorted(lowest, scores, "right") - 1]
-
-
-def _calibrated(
-    scores: Doubles, labels: NDArray[np.bool_], *, finite: bool = False
-) -> tuple[Doubles, Doubles, Doubles, Doubles]:
-    """Return each pool's lowest score, its shares of the two kinds of trial, and its log ratio."""
     lowest, targets, others = pools(scores, labels)
+    return _log_ratios(targets, others, finite=finite)[np.searchsorted(lowest, scores, "right") - 1]
+
+
+def _log_ratios(targets: Doubles, others: Doubles, *, finite: bool = False) -> Doubles:
+    """Return each pool's log likelihood ratio, from its counts of the two kinds of trial."""
     counts = [targets, others]
     if finite:
-        places = np.arange(len(lowest), dtype=float)
+        places = np.arange(len(targets), dtype=float)
         ends = [-2, -1], [len(places), len(places) + 1]
         firsts, *counts = pools(
             np.concatenate([ends[0], places.repeat(2), ends[1]]),
@@ -32,8 +29,7 @@ def _calibrated(
         )
         counts = [count[firsts.searchsorted(places, "right") - 1] for count in counts]
     with np.errstate(divide="ignore"):
-        ratios = np.log(counts[0] / targets.sum()) - np.log(counts[1] / others.sum())
-    return lowest, targets / targets.sum(), others / others.sum(), ratios
+        return np.asarray(np.log(counts[0] / targets.sum()) - np.log(counts[1] / others.sum()))
 
 
 def cllr(scores: ArrayLike, labels: ArrayLike) -> float:
@@ -48,14 +44,15 @@ def cllr(scores: ArrayLike, labels: ArrayLike) -> float:
 
 def min_cllr(scores: ArrayLike, labels: ArrayLike) -> float:
     """Return Cllr after the best calibration."""
-    shares, logs = _sides(*checked(scores, labels))
+    shares, logs = _sides(*pools(scores, labels)[1:])
     return float(shares @ np.logaddexp(0, -logs) / np.log(4))
 
 
-def _sides(scores: Doubles, labels: NDArray[np.bool_]) -> tuple[Doubles, Doubles]:
+def _sides(targets: Doubles, others: Doubles) -> tuple[Doubles, Doubles]:
     """For each pool and kind of trial: its share of that kind, and the log ratio in its favour."""
-    _, targets, others, ratios = _calibrated(scores, labels)
-    shares, logs = np.append(targets, others), np.append(ratios, -ratios)
+    ratios = _log_ratios(targets, others)
+    shares = np.append(targets / targets.sum(), others / others.sum())
+    logs = np.append(ratios, -ratios)
     return shares[shares > 0], logs[shares > 0].clip(max=100)
 
 
@@ -78,11 +75,12 @@ def zebra(scores: ArrayLike, labels: ArrayLike) -> tuple[float, float]:
     Nautsch et al., "The privacy ZEBRA", 2020.
     """
     scores, labels = checked(scores, labels)
-    shares, logs = _sides(scores, labels)
+    _, targets, others = pools(scores, labels)
+    shares, logs = _sides(targets, others)
     some = np.abs(logs) > 1e-4
     excess = np.expm1(logs[some])
     terms = np.zeros(len(logs))
     terms[some] = ((excess - 2) * excess + 2 * logs[some]) / (4 * excess**2)
     expected = shares @ terms / np.log(2)
-    worst = np.abs(_calibrated(scores, labels, finite=True)[3]).max() / np.log(10)
+    worst = np.abs(_log_ratios(targets, others, finite=True)).max() / np.log(10)
     return float(expected), float(worst) if np.ptp(scores) else 0.0

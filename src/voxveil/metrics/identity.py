@@ -1,6 +1,6 @@
 """Measures on a table of scores, with a row for each enrolled speaker and a column for each test.
 
-`owners` gives the row of each column's true speaker.
+`speakers` gives the row of each column's true speaker.
 """
 
 import numpy as np
@@ -11,13 +11,13 @@ from voxveil.metrics.detection import Doubles
 from voxveil.metrics.disclosure import calibrate
 
 
-def identified(scores: Doubles, owners: ArrayLike, *, first: int = 1) -> Doubles:
+def identified(scores: Doubles, speakers: ArrayLike, *, first: int = 1) -> Doubles:
     """Return each test's chance that its speaker is among the `first`. Ties are broken by lot.
 
     The mean is closed-set accuracy, and the linkability of Vauquier et al., "Legally validated
     evaluation framework for voice anonymization", 2025. NaN marks a pair that was not scored.
     """
-    own = scores[np.asarray(owners), np.arange(scores.shape[1])]
+    own = scores[np.asarray(speakers), np.arange(scores.shape[1])]
     places = (first - (scores > own).sum(0)) / (scores == own).sum(0).clip(min=1)
     chances: Doubles = np.where(np.isnan(own), 0, places.clip(0, 1))
     return chances
@@ -38,12 +38,12 @@ def singling_out(scores: Doubles) -> float:
     return float(np.mean(alone))
 
 
-def similarity(scores: Doubles, owners: ArrayLike) -> Doubles:
+def similarity(scores: Doubles, speakers: ArrayLike) -> Doubles:
     """Return how alike each two speakers sound, from 0 to 1; NaN where they were not compared.
 
     Noé et al., "Speech pseudonymisation assessment using voice similarity matrices", 2020.
     """
-    own = np.arange(len(scores))[:, None] == np.asarray(owners)
+    own = np.arange(len(scores))[:, None] == np.asarray(speakers)
     scored, ratios = ~np.isnan(scores), np.zeros(scores.shape)
     ratios[scored] = calibrate(scores[scored], own[scored], finite=True)
     with np.errstate(invalid="ignore"):
@@ -51,11 +51,11 @@ def similarity(scores: Doubles, owners: ArrayLike) -> Doubles:
     return matrix
 
 
-def distinctiveness(original: Doubles, protected: Doubles) -> float:
+def distinctiveness(original: Doubles, anonymized: Doubles) -> float:
     """Return the gain in decibels of one similarity matrix's diagonal over another's, from -60."""
 
     def dominance(matrix: Doubles) -> float:
         diagonal = np.eye(len(matrix), dtype=bool)
         return max(float(abs(np.nanmean(matrix[diagonal]) - np.nanmean(matrix[~diagonal]))), 1e-6)
 
-    return float(10 * np.log10(dominance(protected) / dominance(original)))
+    return float(10 * np.log10(dominance(anonymized) / dominance(original)))

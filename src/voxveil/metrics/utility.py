@@ -3,15 +3,15 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-_FEWEST_FRAMES = 10
+_MIN_VOICED_FRAMES = 10
 
 
-def pitch_correlation(original: ArrayLike, protected: ArrayLike) -> float | None:
+def pitch_correlation(original: ArrayLike, anonymized: ArrayLike) -> float | None:
     """Correlate two pitch tracks where both are voiced (above 0). None if they hardly ever are."""
-    first, second = np.asarray(original, float), np.asarray(protected, float)
+    first, second = np.asarray(original, float), np.asarray(anonymized, float)
     pair = np.stack([first[: len(second)], second[: len(first)]])
     pair = pair[:, (pair > 0).all(0)]
-    if pair.shape[1] < _FEWEST_FRAMES:
+    if pair.shape[1] < _MIN_VOICED_FRAMES:
         return None
     return float(np.corrcoef(pair)[0, 1]) if np.ptp(pair, axis=1).all() else 0.0
 

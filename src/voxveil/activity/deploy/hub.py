@@ -31,8 +31,9 @@ if TYPE_CHECKING:
 MOST_SENSORS = 256
 
 _DISCOVERY = "homeassistant"
-_FRESH, _EXPIRED = 1.5, 4  # Windows for which a vector counts, and for which a state is shown.
-_QUIET = 600  # Seconds before a complaint is repeated.
+_FRESH_WINDOWS = 1.5  # For which a vector counts.
+_EXPIRY_WINDOWS = 4  # For which a state is shown.
+_REPEAT_SECONDS = 600  # Before a complaint is repeated.
 
 
 def serve(
@@ -84,7 +85,8 @@ class Hub:
 
     def _receive(self, client: "Client", _: Any, message: "MQTTMessage") -> None:
         if not message.topic.startswith(VECTORS):
-            self._announce(client, self._rooms if message.payload == b"online" else set())
+            if message.payload == b"online":
+                self._announce(client, self._rooms)
         elif not message.retain:  # One that the broker has kept is of unknown age.
             try:
                 self._classify(client, message.topic, bytes(message.payload))
@@ -99,19 +101,19 @@ class Hub:
         if messages.itemsize != len(payload):
             raise InputError(f"{topic}: is not one message")
         room, sensor = names
-        oldest = now - _FRESH * self.model.seconds
+        oldest = now - _FRESH_WINDOWS * self.model.seconds
         self._latest = {key: seen for key, seen in self._latest.items() if seen[0] > oldest}
         if (room, sensor) not in self._latest and len(self._latest) >= MOST_SENSORS:
             raise InputError(f"{topic}: is past the limit of {MOST_SENSORS} sensors")
         self._announce(client, {room} - self._rooms)
         self._latest[room, sensor] = now, self.model.probabilities(messages["vector"])[0]
-        opinions = [seen[1] for key, seen in self._latest.items() if key[0] == room]
-        mean = np.mean(opinions, 0)
+        probabilities = [seen[1] for key, seen in self._latest.items() if key[0] == room]
+        mean = np.mean(probabilities, 0)
         state = {
             "version": 1,
             "activity": self.model.labels[mean.argmax()],
             "confidence": round(float(mean.max()), 3),
-            "sensors": len(opinions),
+            "sensors": len(probabilities),
         }
         client.publish(f"{ACTIVITY}/{room}", json.dumps(state), qos=1)
 
@@ -131,23 +133,22 @@ class Hub:
                 "value_template": "{{ value_json.activity }}",
                 "json_attributes_topic": f"{ACTIVITY}/{room}",
                 "availability_topic": STATUS,
-                "expire_after": _EXPIRED * self.model.seconds,
+                "expire_after": _EXPIRY_WINDOWS * self.model.seconds,
             }
             client.publish(
                 f"{_DISCOVERY}/sensor/{name}/config", json.dumps(config), qos=1, retain=True
             )
 
     def _check(self, reasons: list[Any]) -> None:
-        for reason in (reason for reason in reasons if reason.is_failure):
-            line = (
-                f"the broker refuses a topic ({reason}); the hub needs voxveil/# and {_DISCOVERY}/#"
-            )
-            self._complain("", line)
+        for reason in reasons:
+            if reason.is_failure:
+                needed = f"the hub needs voxveil/# and {_DISCOVERY}/#"
+                self._complain("", f"the broker refuses a topic ({reason}); {needed}")
 
     def _complain(self, topic: str, line: str) -> None:
         """Say it once in a while for each topic, so that a broken sensor cannot fill the log."""
         now = time.monotonic()
-        self._complaints = {key: at for key, at in self._complaints.items() if now - at < _QUIET}
+        self._complaints = {k: t for k, t in self._complaints.items() if now - t < _REPEAT_SECONDS}
         if topic not in self._complaints and len(self._complaints) < MOST_SENSORS:
             self._complaints[topic] = now
             self._log(line)

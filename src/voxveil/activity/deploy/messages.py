@@ -14,8 +14,8 @@ Messages = NDArray[np.void]
 
 MOST_VECTORS = 2_000_000
 
-_MARK, _VERSION = b"VXA", 1
-_HEAD = len(_MARK) + 1 + 8
+_MAGIC, _VERSION = b"VXA", 1
+_HEADER_BYTES = len(_MAGIC) + 1 + 8
 
 
 def pack(model: Model, index: int, seconds: float, vector: Codes) -> bytes:
@@ -26,11 +26,11 @@ def pack(model: Model, index: int, seconds: float, vector: Codes) -> bytes:
 
 def unpack(model: Model, content: bytes, source: object) -> Messages:
     """Return the whole messages in `content`, if there are any and this model made them all."""
-    if not content.startswith(_MARK) or len(content) < _HEAD:
+    if not content.startswith(_MAGIC) or len(content) < _HEADER_BYTES:
         raise InputError(f"{source}: is not from voxveil activity encode")
-    if content[len(_MARK)] > _VERSION:
+    if content[len(_MAGIC)] > _VERSION:
         raise InputError(f"{source}: is from a newer voxveil; upgrade to read it")
-    if (made_by := content[len(_MARK) + 1 : _HEAD]) != model.identity:
+    if (made_by := content[len(_MAGIC) + 1 : _HEADER_BYTES]) != model.identity:
         raise InputError(
             f"{source}: was encoded with model {made_by.hex()}, not with {model.identity.hex()}"
         )
@@ -51,9 +51,9 @@ def read_vectors(path: StrPath, model: Model) -> Messages:
 
 
 def _head(model: Model) -> bytes:
-    return _MARK + bytes([_VERSION]) + model.identity
+    return _MAGIC + bytes([_VERSION]) + model.identity
 
 
 def _layout(model: Model) -> np.dtype[np.void]:
     vector = ("vector", "i1", (model.dimensions,))
-    return np.dtype([("head", f"V{_HEAD}"), ("index", "<u4"), ("tenths", "u1"), vector])
+    return np.dtype([("head", f"V{_HEADER_BYTES}"), ("index", "<u4"), ("tenths", "u1"), vector])

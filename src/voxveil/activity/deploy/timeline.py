@@ -14,8 +14,8 @@ from voxveil.corpus.table import as_text
 from voxveil.errors import InputError, UsageError
 from voxveil.storage import StrPath, atomic, check_output
 
-_BATCH, _COLUMNS = 50_000, 1000
-_WIDTH, _DPI = 9, 130
+_BATCH_SIZE, _PLOT_COLUMNS = 50_000, 1000
+_PLOT_INCHES, _DPI = 9, 130
 _UNITS = (("days", 86_400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
 
 
@@ -59,7 +59,7 @@ def classify(
     starts = messages["index"] * float(loaded.seconds)
     if (np.diff(starts) <= 0).any():
         raise InputError(f"{vectors}: goes back in time; classify each recording by itself")
-    batches = np.array_split(messages["vector"], len(messages) // _BATCH + 1)
+    batches = np.array_split(messages["vector"], len(messages) // _BATCH_SIZE + 1)
     found = [(p.argmax(1), p.max(1)) for p in map(loaded.probabilities, batches)]
     activities, confidences = map(np.concatenate, zip(*found, strict=True))
     ends = starts + messages["tenths"].clip(min=1) / 10
@@ -87,12 +87,12 @@ def _draw(timeline: Timeline, window: int, path: Path) -> None:
     from matplotlib.figure import Figure
 
     first, last, count = timeline.starts[0], timeline.ends[-1], len(timeline.labels)
-    width = window * np.ceil((last - first) / window / _COLUMNS)
+    width = window * np.ceil((last - first) / window / _PLOT_COLUMNS)
     columns = ((timeline.starts - first) // width).astype(int)
     shares = np.zeros((count, columns[-1] + 1))
     np.add.at(shares, (timeline.activities, columns), 1)
     unit, size = next((name, size) for name, size in _UNITS if last >= 3 * size or size == 1)
-    figure = Figure((_WIDTH, height := 1 + 0.35 * count), _DPI)
+    figure = Figure((_PLOT_INCHES, height := 1 + 0.35 * count), _DPI)
     canvas, panel = FigureCanvasAgg(figure), figure.subplots()
     edges, rows = (first + width * np.arange(shares.shape[1] + 1)) / size, np.arange(count + 1)
     shares /= shares.sum(0).clip(min=1)
@@ -103,5 +103,5 @@ def _draw(timeline: Timeline, window: int, path: Path) -> None:
     panel.invert_yaxis()
     # Margins in inches. An automatic layout would draw everything twice.
     left = 0.2 + max(text.get_window_extent().width for text in panel.get_yticklabels()) / _DPI
-    figure.subplots_adjust(min(left / _WIDTH, 0.7), 0.5 / height, 0.975, 1 - 0.1 / height)
+    figure.subplots_adjust(min(left / _PLOT_INCHES, 0.7), 0.5 / height, 0.975, 1 - 0.1 / height)
     canvas.print_png(path, pil_kwargs={"compress_level": 1})  # type: ignore[no-untyped-call]

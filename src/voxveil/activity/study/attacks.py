@@ -17,8 +17,8 @@ from voxveil.metrics.utility import tallies
 GROUP, AVERAGED = 6, 30
 FEWEST_WINDOWS = 10
 
-_EXAMPLES = 40  # Averages of each speaker to learn from.
-_TESTS = 12
+_TRAINING_AVERAGES = 40  # Averages of each speaker to learn from.
+_TEST_AVERAGES = 12
 
 
 @dataclass(frozen=True)
@@ -89,12 +89,12 @@ def closed_set(
         return seen.vectors(np.array([np.resize(rows, longest) for rows in pool])[groups])
 
     known = np.concatenate(
-        [draw(pools.training, _EXAMPLES) for _ in range(1 if averaged else 4)], 2
+        [draw(pools.training, _TRAINING_AVERAGES) for _ in range(1 if averaged else 4)], 2
     )
-    validation, tests = draw(pools.validation, _TESTS), draw(pools.test, _TESTS)
+    validation, tests = draw(pools.validation, _TEST_AVERAGES), draw(pools.test, _TEST_AVERAGES)
 
     def epoch() -> Floats:
-        return known if averaged else draw(pools.training, _EXAMPLES)
+        return known if averaged else draw(pools.training, _TRAINING_AVERAGES)
 
     by_network = identify(epoch, validation, tests, rate=rate, epochs=epochs)
     by_plda = list(map(_plda, known, tests))
@@ -109,7 +109,7 @@ def open_set(seen: Intercept, pools: Pools, order: list[int], *, averaged: bool)
     Return scores, as (enrolled speakers, two tests of each), or None with too few speakers.
     """
 
-    def observe(pool: list[Indices], count: int) -> FeatureSet:
+    def extract(pool: list[Indices], count: int) -> FeatureSet:
         drawn = [
             seen.averages(rows, len(test), count)
             if averaged
@@ -119,8 +119,9 @@ def open_set(seen: Intercept, pools: Pools, order: list[int], *, averaged: bool)
         names = [f"{speaker:06}" for speaker in range(len(pool)) for _ in range(count)]
         return FeatureSet([{"vector": vector} for vector in np.concatenate(drawn)], names)
 
-    known, names = observe(pools.training, _EXAMPLES), [f"{speaker:06}" for speaker in order]
-    return cross_validated(known, observe(pools.test, 2), names)
+    known = extract(pools.training, _TRAINING_AVERAGES)
+    names = [f"{speaker:06}" for speaker in order]
+    return cross_validated(known, extract(pools.test, 2), names)
 
 
 def _plda(known: Floats, tests: Floats) -> Indices:

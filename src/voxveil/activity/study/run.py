@@ -25,8 +25,8 @@ from voxveil.storage import StrPath, atomic
 
 BETAS = (0, 0.001, 0.01, 0.1)
 
-_REPEATS = 10  # Of each attack, over all of a design's models.
-_MOST_SPEAKERS, _MOST_SEEDS, _MOST_WORKERS = 108, 100, 4
+_ATTACK_REPEATS = 10  # Of each attack, over all of a design's models.
+_MAX_SPEAKERS, _MAX_SEEDS, _MAX_WORKERS = 108, 100, 4
 
 
 def sweep(
@@ -49,8 +49,8 @@ def sweep(
     """
     base, out = find_preset(preset), Path(out)
     designs = _designs(base, [check_beta(value) for value in beta or BETAS], bool(speech))
-    if not 1 <= seeds <= _MOST_SEEDS or not 0 <= budget <= 100:
-        raise UsageError(f"--seeds must be from 1 to {_MOST_SEEDS}, and --budget from 0 to 100")
+    if not 1 <= seeds <= _MAX_SEEDS or not 0 <= budget <= 100:
+        raise UsageError(f"--seeds must be from 1 to {_MAX_SEEDS}, and --budget from 0 to 100")
     with usable_paths():
         activities = read_activities(Path(corpus))
         check_exist([attack, *speech])
@@ -68,9 +68,10 @@ def sweep(
         ]
         progress("reading the speech", 0)
         voices = _voices(attack, speech, store.seconds)
-        setting = Setting(name, store, sessions, *voices, math.ceil(_REPEATS / len(runs)))
+        setting = Setting(name, store, sessions, *voices, math.ceil(_ATTACK_REPEATS / len(runs)))
         points = _measure(setting, designs, runs, progress)
-    offered = [point for point in points if point.design == BOTTLENECK + GATE * base.gate]
+    design = BOTTLENECK + GATE if base.gate else BOTTLENECK
+    offered = [point for point in points if point.design == design]
     chance = 1 / attacks.GROUP
     result = Sweep(
         preset,
@@ -86,7 +87,7 @@ def sweep(
         [
             *store.warnings,
             *splits.shared_sessions(activities, store),
-            *_notes(setting.attacked, points[0], chance),
+            *_warnings(setting.attacked, points[0], chance),
         ],
     )
     with atomic(out / "sweep.json") as numbers, atomic(out / "sweep.png") as picture:
@@ -121,7 +122,7 @@ def _voices(
     attack: StrPath, speech: Sequence[StrPath], seconds: int
 ) -> tuple[Speech, Speech | None]:
     fewest = attacks.FEWEST_WINDOWS
-    attacked = read_speech([attack], seconds, most_speakers=_MOST_SPEAKERS, fewest=fewest)
+    attacked = read_speech([attack], seconds, most_speakers=_MAX_SPEAKERS, fewest=fewest)
     if len(attacked.names) < attacks.GROUP:
         raise InputError(f"{attack}: needs {attacks.GROUP} speakers with {fewest * seconds} s each")
     extra = read_speech(speech, seconds) if speech else None
@@ -136,17 +137,17 @@ def _measure(
     runs: list[tuple[splits.Split, int]],
     progress: Progress,
 ) -> list[Point]:
-    workers = min(cores(), _MOST_WORKERS) if best_device().type == "cpu" else 1
-    tasks = [
+    workers = min(cores(), _MAX_WORKERS) if best_device().type == "cpu" else 1
+    jobs = [
         delayed(run_trial)(setting, split, preset, seed)
         for (_, preset), (split, seed) in product(designs, runs)
     ]
     done = []
     # No memory maps: they would put the speech in a folder that others can read.
     with Parallel(workers, return_as="generator", max_nbytes=None) as parallel:
-        for trial in parallel(tasks):
+        for trial in parallel(jobs):
             done.append(trial)
-            progress("training and attacking", len(done) / len(tasks))
+            progress("training and attacking", len(done) / len(jobs))
     reference, points = [trial[PLAIN] for trial in done[: len(runs)]], []
     for index, (design, preset) in enumerate(designs):
         own = done[index * len(runs) : (index + 1) * len(runs)]
@@ -156,14 +157,16 @@ def _measure(
     return points
 
 
-def _notes(speech: Speech, reference: Point, chance: float) -> list[str]:
-    notes = []
+def _warnings(speech: Speech, reference: Point, chance: float) -> list[str]:
+    warnings = []
     if not attacks.balanced(speech.sexes):
-        notes.append("The speakers' sexes are not known or not mixed, so the groups ignore them.")
+        warnings.append(
+            "The speakers' sexes are not known or not mixed, so the groups ignore them."
+        )
     if not reference.eers:
-        notes.append("There are too few speakers for the open-set attack.")
+        warnings.append("There are too few speakers for the open-set attack.")
     if reference.attacks["single"].interval[0] <= chance:
-        notes.append(
+        warnings.append(
             "The attackers fail even on the deterministic features, so they prove nothing."
         )
-    return notes
+    return warnings

@@ -14,7 +14,7 @@ from voxveil.cache import Arrays
 from voxveil.metrics.intervals import bootstrap
 from voxveil.metrics.utility import f1
 
-_DRAWS = 500
+_BOOTSTRAP_DRAWS = 500
 
 
 def summarize(
@@ -48,7 +48,7 @@ def summarize(
             for label, name in enumerate(setting.store.names)
             if own[:, label].any()
         },
-        float(np.mean([t["merit"] for t in trials])),
+        float(np.mean([t["validation_f1"] for t in trials])),
         {name: max(found, key=lambda figure: figure.value) for name, found in attacks.items()},
         attacks["single"][0],
         {n: _open_set(trials, n, setting.attacked.sexes) for n in OPEN_SET if n in trials[0]},
@@ -69,12 +69,12 @@ def _mean(values: np.ndarray, weights: Indices) -> float:
 
 def _open_set(trials: Sequence[Arrays], name: str, sexes: Sequence[str]) -> Figure:
     repeats = [scores for trial in trials for scores in trial[name]]
-    owners = np.tile(np.arange(len(sexes)).repeat(2), len(repeats))
+    speakers = np.tile(np.arange(len(sexes)).repeat(2), len(repeats))
     kinds = np.array(sexes if balanced(sexes) else [""] * len(sexes))
-    table = ScoreTable(np.hstack(repeats), kinds[:, None] == kinds[owners], owners)
+    table = ScoreTable(np.hstack(repeats), kinds[:, None] == kinds[speakers], speakers)
     return Figure(table.eer(), table.interval())
 
 
 def _figure(measure: Callable[[Indices], float], count: int) -> Figure:
-    interval = bootstrap(measure, np.arange(count), draws=_DRAWS)
+    interval = bootstrap(measure, np.arange(count), draws=_BOOTSTRAP_DRAWS)
     return Figure(measure(np.ones(count, np.int64)), interval)

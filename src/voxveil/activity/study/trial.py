@@ -24,7 +24,7 @@ from voxveil.metrics.utility import tallies
 PLAIN, GATED, LABEL = "plain", "gated", "label"
 """What is sent: the network's vector, the same behind the voice gate, or only its best label."""
 
-_BATCH, _DRAWS, _SAMPLE = 256, 5, 1000
+_BATCH_SIZE, _NOISE_DRAWS, _SAMPLE_ROWS = 256, 5, 1000
 
 
 @dataclass(frozen=True)
@@ -45,19 +45,23 @@ def run_trial(setting: Setting, split: Split, preset: Preset, seed: int) -> dict
     name = digest(setting.corpus, preset, seed, split.training.tobytes(), extra and extra.digest)
 
     def train() -> Arrays:
-        model, merit = fit(setting.store, split, preset, seed=seed, speech=extra)
-        return model.weights | {"labels": np.array(model.labels), "merit": np.array(merit)}
+        model, f1 = fit(setting.store, split, preset, seed=seed, speech=extra)
+        return model.weights | {"labels": np.array(model.labels), "validation_f1": np.array(f1)}
 
     def measure(sent: str) -> Arrays:
         weights = cached(name, train)
-        labels, merit = tuple(weights.pop("labels").tolist()), weights.pop("merit")
+        labels, f1 = tuple(weights.pop("labels").tolist()), weights.pop("validation_f1")
         model = Model(labels, setting.store.seconds, weights)
         rng = np.random.default_rng([seed, int(split.test[0])])
-        return _measure(setting, split, preset, _sender(model, sent), rng) | {"merit": merit}
+        return _measure(setting, split, preset, _sender(model, sent), rng) | {"validation_f1": f1}
 
     code = code_digest("activity/study/attacks.py", "activity/study/trial.py", "auditing")
     speech = setting.attacked.digest, setting.attacked.sexes, setting.repeats
-    ways = [PLAIN, LABEL] if preset.beta is None else [PLAIN, GATED][: 1 + preset.gate]
+    ways = [PLAIN]
+    if preset.beta is None:
+        ways.append(LABEL)
+    elif preset.gate:
+        ways.append(GATED)
     return {way: cached(digest(name, way, speech, code), partial(measure, way)) for way in ways}
 
 
@@ -70,7 +74,8 @@ class _Sender:
     def intercept(
         self, read: Callable[[Indices], Floats], rows: Indices, rng: np.random.Generator
     ) -> attacks.Intercept:
-        batches = (self.describe(read(b)) for b in np.array_split(rows, len(rows) // _BATCH + 1))
+        parts = np.array_split(rows, len(rows) // _BATCH_SIZE + 1)
+        batches = (self.describe(read(part)) for part in parts)
         mean, deviation = map(np.concatenate, zip(*batches, strict=True))
         return attacks.Intercept(mean, deviation, self.quantize, rng)
 
@@ -96,9 +101,9 @@ def _measure(
     noises = rng.choice(split.test, len(everything))
     sounds = sender.intercept(store.read, split.test, rng)
 
-    def hear(scene: str, rows: Indices) -> Floats:
+    def hear(condition: str, rows: Indices) -> Floats:
         logs = speech.logs[rows].astype(np.float32)
-        return logs if scene == CLEAR else _mix(logs, store.read(noises[rows]), scene, rng)
+        return logs if condition == CLEAR else _mix(logs, store.read(noises[rows]), condition, rng)
 
     heard = {s: sender.intercept(partial(hear, s), everything, rng) for s in (CLEAR, NOISY, BRIEF)}
     found = {"activity": _activity(setting, split.test, sender, sounds)}
@@ -109,15 +114,15 @@ def _measure(
 
 
 def _activity(setting: Setting, rows: Indices, sender: _Sender, seen: attacks.Intercept) -> Indices:
-    """Tally each session's windows. A window's channels are sensors whose opinions are averaged."""
+    """Tally each session's windows. A window's channels are sensors whose outputs are averaged."""
     store, classes = setting.store, len(setting.store.names)
     _, firsts, windows = np.unique(store.windows[rows], return_index=True, return_inverse=True)
     truth, sessions = store.labels[rows[firsts]], setting.sessions[rows[firsts]]
     counts = np.zeros((setting.sessions.max() + 1, classes, 2), np.int64)
-    for _ in range(_DRAWS):
-        opinions = sender.probabilities(seen.vectors(np.arange(len(rows))))
-        votes = np.zeros((len(firsts), opinions.shape[1]))
-        np.add.at(votes, windows, opinions)
+    for _ in range(_NOISE_DRAWS):
+        probabilities = sender.probabilities(seen.vectors(np.arange(len(rows))))
+        votes = np.zeros((len(firsts), probabilities.shape[1]))
+        np.add.at(votes, windows, probabilities)
         guess = votes.argmax(1)
         for session in np.unique(sessions):
             own = sessions == session
@@ -130,11 +135,11 @@ def _attack(
 ) -> Arrays:
     pools, groups = attacks.Pools.deal(speech.speakers, rng), attacks.deal_groups(speech.sexes, rng)
     found: Arrays = {}
-    for name, (averaged, scene) in CLOSED_SET.items():
+    for name, (averaged, condition) in CLOSED_SET.items():
         # The paper's slow attacker serves only for the paper's own attack.
         own = PRESETS["default"] if averaged else preset
         found[name] = attacks.closed_set(
-            heard[scene],
+            heard[condition],
             pools,
             groups,
             averaged=averaged,
@@ -148,19 +153,20 @@ def _attack(
     return found
 
 
-def _mix(speech: Floats, sounds: Floats, scene: str, rng: np.random.Generator) -> Floats:
+def _mix(speech: Floats, sounds: Floats, condition: str, rng: np.random.Generator) -> Floats:
     """Bury the speech in the sounds, or keep one second of it a little above them."""
     spoken, other = np.exp(speech), np.exp(sounds)
     count, frames, _ = speech.shape
-    decibels = rng.uniform(-10, 0, (count, 1, 1)) + 10 * (scene == BRIEF)
+    decibels = rng.uniform(-10, 0, (count, 1, 1))
     other *= spoken.mean((1, 2), keepdims=True) / other.mean((1, 2), keepdims=True)
-    if scene == BRIEF:
+    if condition == BRIEF:
+        decibels += 10
         since = np.arange(frames) - rng.integers(frames - FRAME_RATE, size=(count, 1))
         spoken[(since < 0) | (since >= FRAME_RATE)] = 0
     return logarithm((spoken + other / 10 ** (decibels / 10)).astype(np.float32))
 
 
 def _bits(seen: attacks.Intercept) -> tuple[float, float]:
-    rows = slice(None, None, len(seen.mean) // _SAMPLE + 1)
+    rows = slice(None, None, len(seen.mean) // _SAMPLE_ROWS + 1)
     sample = seen.mean[rows], seen.deviation[rows]
     return information_bound(*sample), information(*sample)

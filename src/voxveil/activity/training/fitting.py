@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor, nn
+from torch.optim.lr_scheduler import LambdaLR, LRScheduler
 
 from voxveil.activity.features import BANDS
 from voxveil.activity.model import Model
@@ -21,12 +22,12 @@ from voxveil.activity.training.store import Indices, Store
 from voxveil.cache import digest
 from voxveil.learn.adversary import Adversary
 from voxveil.learn.bottleneck import divergence, scatter
-from voxveil.learn.loop import Schedule, best_device, optimize
+from voxveil.learn.loop import best_device, cosine_adamw, optimize
 from voxveil.metrics.utility import f1, tallies
 from voxveil.parallel import Progress
 
-_CHECKS = 40  # The paper validates after every tenth of 400 epochs.
-_SAMPLE = 128  # Rows of each activity for statistics, and for validation.
+_VALIDATIONS = 40  # The paper validates after every tenth of 400 epochs.
+_SAMPLE_ROWS = 128  # Rows of each activity for statistics, and for validation.
 _SPEECH_BATCH = 24
 
 
@@ -41,27 +42,33 @@ def fit(
     progress: Progress = lambda *_: None,
 ) -> tuple[Model, float]:
     """Return the model, and its validation F1 before the gate. No test row is read."""
-    most = min(_SAMPLE, 2048 // len(store.names))
+    most = min(_SAMPLE_ROWS, 2048 // len(store.names))
     sample, held = (store.balanced(rows, most) for rows in (split.training, split.validation))
     logs = store.read(sample)
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(seed)
         network = Network(preset, len(store.names), logs)
         objective = _Objective(network, store, split.training, preset, speech, seed)
+        steps = objective.steps
 
         def loss(step: int) -> Tensor:
-            progress("training", step / objective.schedule.steps)
+            progress("training", step / steps)
             return objective.loss(step)
 
-        def merit() -> float:
+        @torch.no_grad()
+        def validate(done: int) -> float | None:
+            too_early = preset.modern and done <= 0.75 * steps  # The rate has yet to fall.
+            if done < steps and (too_early or done % max(steps // _VALIDATIONS, 1)):
+                return None
+            network.eval()
             guess = network.logits(network(objective.tensor(store.read(held)))[0]).argmax(1)
             counts = tallies(store.labels[held], guess.cpu().numpy(), len(store.names))
             return float(np.nanmean(f1(counts)))
 
         name = digest(preset, seed, split.training.tobytes(), speech and speech.digest)
-        checkpoint = store.folder / f"{name}.checkpoint"
+        path, schedulers = store.folder / f"{name}.checkpoint", [objective.scheduler()]
         found = optimize(
-            objective, loss, merit, objective.schedule, seed=seed, checkpoint=checkpoint
+            objective, loss, schedulers, steps, validate=validate, seed=seed, checkpoint=path
         )
     model = Model(store.names, store.seconds, network.export())
     mean, deviation = model.describe(logs)
@@ -93,16 +100,15 @@ class _Objective(nn.Module):
         # Augmentation keeps repeats useful, so one rare activity need not starve the others.
         self.rarest = max(self.rarest, 32) if preset.modern else self.rarest
         self.batches = math.ceil(self.rarest * len(self.by_label) / preset.batch)
-        steps = min(preset.epochs * self.batches, preset.most_steps or math.inf)
-        self.schedule = Schedule(
-            int(steps),
-            preset.rate,
-            max(int(steps) // _CHECKS, 1),
-            anneal=preset.modern,
-            weight_decay=0.05 * preset.modern,
-        )
+        self.steps = int(min(preset.epochs * self.batches, preset.most_steps or math.inf))
         self.epoch = lru_cache(1)(self._epoch)
         self.to(best_device())
+
+    def scheduler(self) -> LRScheduler:
+        if self.preset.modern:
+            return cosine_adamw(self, self.preset.rate, self.steps)
+        adam = torch.optim.AdamW(self.parameters(), self.preset.rate, weight_decay=0, fused=True)
+        return LambdaLR(adam, lambda step: 1)
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.network.centre.device)
@@ -126,7 +132,7 @@ class _Objective(nn.Module):
             loss = loss + preset.gather * scatter(mean[1], log_variance[1])
         if self.speech and preset.adversary:
             speakers = self.tensor(self.speech.speakers[spoken])
-            loss = loss + self.adversary(voices, speakers, step / self.schedule.steps)
+            loss = loss + self.adversary(voices, speakers, step / self.steps)
         return loss
 
     def _epoch(self, number: int) -> list[Indices]:

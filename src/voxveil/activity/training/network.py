@@ -12,7 +12,7 @@ from voxveil.dsp import Floats
 from voxveil.learn.bottleneck import Bottleneck
 from voxveil.learn.export import matrices
 
-_HIDDEN, _DROPOUT = 64, 0.2
+_HIDDEN_UNITS, _DROPOUT = 64, 0.2
 
 
 class Network(nn.Module):
@@ -27,12 +27,12 @@ class Network(nn.Module):
         # Images of height 1: with their channels last they train twice as fast as sequences.
         self.first, self.first_norm = nn.Conv2d(BANDS, narrow, (1, 5)), nn.BatchNorm2d(narrow)
         self.second, self.second_norm = nn.Conv2d(narrow, wide, (1, 3)), nn.BatchNorm2d(wide)
-        self.pooled = size = wide * (1 + preset.pool_means)
+        self.pooled = size = 2 * wide if preset.pool_means else wide
         self.bottleneck = None
         if preset.beta is not None:
             size = preset.dimensions
             self.bottleneck = Bottleneck(self.pooled, size, LOG_VARIANCES)
-        self.hidden, self.output = nn.Linear(size, _HIDDEN), nn.Linear(_HIDDEN, classes)
+        self.hidden, self.output = nn.Linear(size, _HIDDEN_UNITS), nn.Linear(_HIDDEN_UNITS, classes)
         self.dropout = nn.Dropout(_DROPOUT)
 
     def forward(self, logs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -42,7 +42,8 @@ class Network(nn.Module):
         x = nn.functional.max_pool2d(x, (1, POOL)).relu()
         # Back to (batch, frames, channels): gradients in another layout take a slow path.
         x = self.second_norm(self.second(self.dropout(x))).permute(0, 2, 3, 1).flatten(1, 2).relu()
-        x = self.dropout(torch.cat([x.max(1).values, x.mean(1)][: 1 + self.pool_means], 1))
+        peaks = x.max(1).values
+        x = self.dropout(torch.cat([peaks, x.mean(1)], 1) if self.pool_means else peaks)
         return self.bottleneck(x) if self.bottleneck else (x, x, torch.zeros_like(x))
 
     def logits(self, vectors: Tensor) -> Tensor:
@@ -57,10 +58,7 @@ class Network(nn.Module):
         weights |= matrices("second", self.second, self.second_norm)
         weights |= matrices("hidden", self.hidden) | matrices("output", self.output)
         if self.bottleneck:
-            return (
-                weights
-                | matrices("mu", self.bottleneck.mu)
-                | matrices("sigma", self.bottleneck.sigma)
-            )
+            mu, sigma = self.bottleneck.mu, self.bottleneck.sigma
+            return weights | matrices("mu", mu) | matrices("sigma", sigma)
         same = np.eye(self.pooled, dtype=np.float32)
         return weights | {"mu.weight": same, "mu.bias": 0 * same[0]}

@@ -11,8 +11,8 @@ from voxveil.activity.model import Model
 from voxveil.activity.training.store import Indices
 from voxveil.dsp import Floats
 
-_MOSTLY = 0.75
-_FAR = 12  # Deviations from 0 to the place of the added activity.
+_MIN_TALK_SHARE = 0.75
+_SPEECH_OFFSET = 12  # Deviations from 0 to the place of the added activity.
 
 
 def with_gate(model: Model, logs: Floats, labels: Indices, spoken: Collection[str] | None) -> Model:
@@ -22,10 +22,8 @@ def with_gate(model: Model, logs: Floats, labels: Indices, spoken: Collection[st
     """
     detector = load_file(voice.WEIGHTS)
     talk = np.concatenate([voice.listen(part, detector)[1] for part in np.array_split(logs, 8)])
-    voiced = np.array(
-        [talk[labels == label].mean() > _MOSTLY for label in range(len(model.labels))]
-    )
-    voiced = voiced if spoken is None else np.isin(model.labels, list(spoken))
+    shares = np.array([talk[labels == label].mean() for label in range(len(model.labels))])
+    voiced = shares > _MIN_TALK_SHARE if spoken is None else np.isin(model.labels, list(spoken))
     mean, deviation = model.describe(logs)
     logits = model.logits(mean)
     # The place is where the windows lie of which the classifier is surest.
@@ -50,15 +48,16 @@ def _with_speech(model: Model) -> Model:
     """Add a label, and a dimension that is pure noise except at that label's place."""
     layers = ("mu", "sigma", "hidden", "output", "places", "step")
     weights = dict(model.weights)
-    for name in (name for name in weights if name.startswith(layers)):
-        fixed = name in ("mu.weight", "sigma.weight")  # Their inputs do not grow.
-        widths = [(0, 0), (0, 1)] if fixed else [(0, 1)] * weights[name].ndim
-        weights[name] = np.pad(weights[name], widths)
-    weights["step"][-1] = _FAR / 64
-    weights["places.mean"][-1, -1] = _FAR
+    for name, weight in model.weights.items():
+        if name in ("mu.weight", "sigma.weight"):  # Their inputs do not grow.
+            weights[name] = np.pad(weight, [(0, 0), (0, 1)])
+        elif name.startswith(layers):
+            weights[name] = np.pad(weight, (0, 1))
+    weights["step"][-1] = _SPEECH_OFFSET / 64
+    weights["places.mean"][-1, -1] = _SPEECH_OFFSET
     weights["places.deviation"][-1] = weights["places.deviation"][:, -1] = 1
     weights["places.voiced"][-1] = 1
-    weights["hidden.weight"][-1, -1], weights["hidden.bias"][-1] = 1, 1 - _FAR / 2
+    weights["hidden.weight"][-1, -1], weights["hidden.bias"][-1] = 1, 1 - _SPEECH_OFFSET / 2
     weights["output.weight"][-1, -1], weights["output.bias"][-1] = 1000, -1000
     name = "speech"
     while name in model.labels:

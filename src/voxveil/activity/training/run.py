@@ -52,7 +52,7 @@ def train(
     if adversary and not speech:
         raise UsageError("--adversary needs --speech, with a subfolder a speaker")
     if speech:
-        settings = replace(settings, gather=GATHER, adversary=ADVERSARY * adversary)
+        settings = replace(settings, gather=GATHER, adversary=ADVERSARY if adversary else 0)
     with usable_paths():
         activities = read_activities(Path(corpus))
         check_exist(speech)
@@ -64,20 +64,12 @@ def train(
     with Store.kept_if_stopped(activities, work, progress) as store:
         split = splits.whole(store, splits.find_sessions(activities, store))
         voices = read_speech(speech, store.seconds, labelled=adversary) if speech else None
-        model, merit = fit(
-            store,
-            split,
-            settings,
-            seed=0,
-            speech=voices,
-            spoken=spoken if talk else None,
-            progress=progress,
+        named = spoken if talk else None
+        model, f1 = fit(
+            store, split, settings, seed=0, speech=voices, spoken=named, progress=progress
         )
         model.save(out, replace=force)
     marks = model.weights.get("places.voiced", ())
     voiced = tuple(label for label, mark in zip(model.labels, marks, strict=False) if mark)
-    name, warnings = (
-        model.identity.hex(),
-        (*store.warnings, *splits.shared_sessions(activities, store)),
-    )
-    return Trained(out, name, model.seconds, model.labels, voiced, merit, warnings)
+    warnings = (*store.warnings, *splits.shared_sessions(activities, store))
+    return Trained(out, model.identity.hex(), model.seconds, model.labels, voiced, f1, warnings)

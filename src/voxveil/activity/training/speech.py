@@ -2,13 +2,11 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from voxveil.activity.features import BANDS, FRAME_RATE, RATE, logarithm, windows
 from voxveil.activity.training.store import Indices
@@ -20,7 +18,7 @@ from voxveil.corpus.utterance import Utterance, by_speaker
 from voxveil.engine.clips import LONGEST, Clip, open_clips
 from voxveil.errors import InputError, UsageError, usable_paths
 from voxveil.media.read import probe
-from voxveil.parallel import cores
+from voxveil.parallel import each
 from voxveil.storage import StrPath
 
 MOST_WINDOWS = 10_000
@@ -67,10 +65,9 @@ def read_speech(
         name = digest([clip.digest for clip in clips], seconds, most, code)
         return name, cached(name, lambda: {"logs": _windows(clips, seconds)[:most]})["logs"]
 
-    with threadpool_limits(1), ThreadPoolExecutor(cores()) as pool:
-        found = dict(zip(parts, pool.map(cut, parts.values()), strict=True))
+    found = dict(zip(parts, each(cut, list(parts.values())), strict=True))
     kept = {name: logs for name, (_, logs) in found.items() if len(logs) >= fewest}
-    if len(kept) < 1 + labelled:
+    if len(kept) < (2 if labelled else 1):
         raise InputError(f"{paths[0]}: has too few speakers with {fewest * seconds} s of speech")
     return Speech(
         digest([name for name, _ in found.values()], fewest),

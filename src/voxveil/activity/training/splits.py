@@ -11,8 +11,8 @@ from voxveil.errors import InputError
 
 FOLDS = 4
 
-_VALIDATION = 6  # One part in so many.
-_FEWEST_WINDOWS = 4
+_VALIDATION_PARTS = 6  # One part in so many.
+_MIN_WINDOWS = 4
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,10 @@ def find_sessions(corpus: Activities, store: Store) -> Indices:
     for label, name in enumerate(store.names):
         own = store.labels == label
         windows, order = np.unique(store.windows[own], return_inverse=True)
-        if len(windows) < _FEWEST_WINDOWS:
+        if len(windows) < _MIN_WINDOWS:
             raise InputError(
                 f"{corpus.root}: has too little of {name}; each activity needs "
-                f"{_FEWEST_WINDOWS} clips, or {_FEWEST_WINDOWS * store.seconds} s"
+                f"{_MIN_WINDOWS} clips, or {_MIN_WINDOWS * store.seconds} s"
             )
         if len(np.unique(sessions[own])) < FOLDS:
             sessions[own] = sessions.max() + 1 + order * 2 * FOLDS // len(windows)
@@ -79,7 +79,7 @@ def fold(corpus: Activities, store: Store, sessions: Indices, number: int, seed:
 def _with_validation(
     store: Store, sessions: Indices, rest: Indices, test: Indices, seed: int
 ) -> Split:
-    parts = _deal(store.labels[rest], sessions[rest], _VALIDATION, seed)
+    parts = _deal(store.labels[rest], sessions[rest], _VALIDATION_PARTS, seed)
     aside = parts == 1  # Not the first, which gets an activity's only session.
     return Split(rest[~aside], rest[aside], test)
 

@@ -29,8 +29,8 @@ from voxveil.storage import atomic
 
 Indices = NDArray[np.int64]
 
-_KEPT = 7 * 86_400  # Seconds.
-_SHARD = 64  # Recordings in a file of features.
+_KEEP_SECONDS = 7 * 86_400  # Seconds.
+_SHARD_RECORDINGS = 64  # Recordings in a file of features.
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Store:
         sample = corpus.examples[:: len(corpus.examples) // 50 + 1]
         typical = statistics.median(probe(e.path).tracks[0].seconds for e in sample)
         seconds = min(WINDOWS, key=lambda window: abs(window - typical))
-        starts = range(0, len(corpus.examples), _SHARD)
+        starts = range(0, len(corpus.examples), _SHARD_RECORDINGS)
         tables: list[Indices] = []
         warnings: list[str] = []
         stop = threading.Event()
@@ -105,7 +105,7 @@ def work_folder(corpus: str, out: Path) -> Path:
     for other in set(folder.parent.iterdir()) - {folder}:
         with suppress(OSError):
             same_output = other.name.split("-")[0] == folder.name.split("-")[0]
-            if same_output or time.time() - other.stat().st_mtime > _KEPT:
+            if same_output or time.time() - other.stat().st_mtime > _KEEP_SECONDS:
                 shutil.rmtree(other)
     return folder
 
@@ -130,7 +130,7 @@ def _write_shard(
         rows: list[tuple[int, ...]] = []
         warnings = []
         with atomic(folder / f"{start}.features") as temporary, temporary.open("wb") as file:
-            for number, example in enumerate(examples[start : start + _SHARD], start):
+            for number, example in enumerate(examples[start : start + _SHARD_RECORDINGS], start):
                 mended: set[str] = set()
                 for window, (energy, _) in enumerate(file_windows(example.path, seconds, mended)):
                     if stop.is_set():

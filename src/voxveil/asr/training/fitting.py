@@ -11,21 +11,21 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from voxveil.asr.model import Model
-from voxveil.asr.training.material import Batch, Material
+from voxveil.asr.training.dataset import Batch, Dataset
 from voxveil.asr.training.network import Frozen, Network, Sent
 from voxveil.asr.training.settings import Settings
-from voxveil.learn.loop import Schedule, best_device, half_precision, optimize
+from voxveil.learn.loop import best_device, cosine_adamw, half_precision, optimize
 from voxveil.learn.reversal import Classifier, Panel, Siamese
 from voxveil.pretrained import wav2vec2
 
 _WARM_RATE, _RATE = 3e-3, 1e-3
-_SHORTCUT = 0.3  # A shortcut is nearly right from the start, and takes smaller steps.
-_COMMITMENT = 0.1
+_SHORTCUT_RATE_SCALE = 0.3  # A shortcut is nearly right from the start.
+_COMMITMENT_WEIGHT = 0.1
 _TEMPERATURE = 2
 
 
 def fit(
-    material: Material,
+    dataset: Dataset,
     settings: Settings,
     folder: Path,
     progress: Callable[[float], None],
@@ -33,31 +33,31 @@ def fit(
 ) -> Model:
     """Train from scratch or from `start`, going on from any checkpoints in the folder."""
     torch.manual_seed(0)
-    trainee = _Trainee(material, settings, best_device(), start)
-    care = _SHORTCUT if settings.bottleneck.shortcut else 1
-    stages = (True, settings.warm_steps, care * _WARM_RATE), (False, settings.steps, care * _RATE)
+    trainee = _Trainee(dataset, settings, best_device(), start)
+    scale = _SHORTCUT_RATE_SCALE if settings.bottleneck.shortcut else 1
 
     def loss(warm: bool, step: int) -> Tensor:
-        progress((step + (not warm) * settings.warm_steps) / (settings.warm_steps + settings.steps))
+        done = step if warm else settings.warm_steps + step
+        progress(done / (settings.warm_steps + settings.steps))
         return trainee.loss(warm, step)
 
-    for warm, steps, rate in (stage for stage in stages if stage[1]):
-        schedule = Schedule(steps, rate, check_every=steps, anneal=True, weight_decay=0.05)
-        checkpoint = folder / ("warm.pt" if warm else "main.pt")
-        optimize(
-            trainee, partial(loss, warm), lambda: 0, schedule, seed=int(warm), checkpoint=checkpoint
-        )
+    stages = (True, settings.warm_steps, _WARM_RATE), (False, settings.steps, _RATE)
+    for warm, steps, rate in stages:
+        if steps:
+            adamw = cosine_adamw(trainee, scale * rate, steps)
+            path = folder / ("warm.pt" if warm else "main.pt")
+            optimize(trainee, partial(loss, warm), [adamw], steps, seed=int(warm), checkpoint=path)
     return trainee.network.export()
 
 
 class _Trainee(nn.Module):
     def __init__(
-        self, material: Material, settings: Settings, device: torch.device, start: Model | None
+        self, dataset: Dataset, settings: Settings, device: torch.device, start: Model | None
     ) -> None:
         super().__init__()
         neck = settings.bottleneck
-        self._material, self._settings, self._device = material, settings, device
-        sample = material.sample()
+        self._dataset, self._settings, self._device = dataset, settings, device
+        sample = dataset.sample()
         standard = np.array([sample.mean(0), sample.std(0) + 1e-3], np.float16)
         self._standard = np.asarray(start.weights["standard"] if start else standard, np.float32)
         self.network, self._frozen = Network(neck, self._standard), Frozen(neck.layer, device)
@@ -66,31 +66,33 @@ class _Trainee(nn.Module):
         if start:
             self.network.adopt(start)
         branches: list[nn.Module] = [
-            Classifier(neck.dimensions, width, material.speakers) for width in settings.adversaries
+            Classifier(neck.dimensions, width, dataset.speakers) for width in settings.adversaries
         ]
-        branches += [Siamese(neck.dimensions, 128)] * settings.siamese
+        if settings.siamese:
+            branches.append(Siamese(neck.dimensions, 128))
         self.panel = Panel(branches, alpha=settings.alpha, schedule=settings.schedule)
         self.to(device)
 
     def loss(self, warm: bool, step: int) -> Tensor:
         settings, neck = self._settings, self._settings.bottleneck
         rng = np.random.default_rng([warm, step])
-        batch = self._material.draw(rng, self._standard, instance_norm=neck.instance_norm)
+        batch = self._dataset.draw(rng, self._standard, instance_norm=neck.instance_norm)
         with half_precision(self._device):
             sent = self.network.narrow(self._tensor(batch.inputs))
-            total = _COMMITMENT * sent.commitment
+            total = _COMMITMENT_WEIGHT * sent.commitment
             if neck.untimed:
-                total = total + self._reading(sent.letters, batch)
+                total = total + self._distillation_loss(sent.letters, batch)
             if warm:
-                return total + self._rebuilding(sent, batch)
+                return total + self._reconstruction_loss(sent, batch)
             centre, scale = self.network.standard
             lengths = neck.stretch * sent.lengths
             logits = self._frozen(self.network.expand(sent.vectors) * scale + centre, lengths)
             total = total + settings.beta * sent.divergence
             if neck.untimed:
-                total = total + _spelling(logits, batch.letters, lengths) + _keeping(logits, sent)
+                total = total + _ctc_loss(logits, batch.letters, lengths)
+                total = total + _consistency_loss(logits, sent)
             else:
-                total = total + self._reading(logits, batch)
+                total = total + self._distillation_loss(logits, batch)
             if settings.alpha:
                 # A crop with few letters is repeated: padding would hide its speaker.
                 places = torch.arange(sent.vectors.shape[1], device=self._device)
@@ -98,7 +100,7 @@ class _Trainee(nn.Module):
                 total = total + self.panel(full, self._tensor(batch.speakers), step, settings.steps)
         return total
 
-    def _rebuilding(self, sent: Sent, batch: Batch) -> Tensor:
+    def _reconstruction_loss(self, sent: Sent, batch: Batch) -> Tensor:
         """Return the error in the states. An untimed letter is followed by the usual gap.
 
         Channels count by their own size: the many small ones would otherwise take all the bits.
@@ -112,15 +114,15 @@ class _Trainee(nn.Module):
         gap = gaps.sum(0).expand(len(pairs), -1) / max(len(gaps), 1)
         return functional.mse_loss(pairs * sizes, torch.stack([states[sent.kept], gap], 1) * sizes)
 
-    def _reading(self, logits: Tensor, batch: Batch) -> Tensor:
-        """Return the loss on the letters, and the divergence from wav2vec2's own doubts."""
+    def _distillation_loss(self, logits: Tensor, batch: Batch) -> Tensor:
+        """Return the loss on the letters, and the divergence from wav2vec2's own probabilities."""
         ours, theirs = (
             (side.flatten(0, 1) / _TEMPERATURE).log_softmax(1)
             for side in (logits, self._tensor(batch.logits))
         )
         divergence = functional.kl_div(ours, theirs, reduction="batchmean", log_target=True)
         lengths = torch.full((len(logits),), logits.shape[1])
-        return _spelling(logits, batch.letters, lengths) + _TEMPERATURE**2 * divergence
+        return _ctc_loss(logits, batch.letters, lengths) + _TEMPERATURE**2 * divergence
 
     def _tensor(self, array: NDArray[np.generic]) -> Tensor:
         return torch.from_numpy(array).to(self._device)
@@ -132,13 +134,13 @@ def _pairs(frames: Tensor, sent: Sent) -> Tensor:
     return frames.reshape(*used.shape, 2, -1)[used]
 
 
-def _keeping(logits: Tensor, sent: Sent) -> Tensor:
+def _consistency_loss(logits: Tensor, sent: Sent) -> Tensor:
     """Return the loss of changing the device's letters, which a small corpus seldom justifies."""
     letters = sent.letters.argmax(2)[sent.kept]
     return functional.cross_entropy(_pairs(logits, sent).mT, torch.stack([letters, 0 * letters], 1))
 
 
-def _spelling(logits: Tensor, letters: NDArray[np.int64], lengths: Tensor) -> Tensor:
+def _ctc_loss(logits: Tensor, letters: NDArray[np.int64], lengths: Tensor) -> Tensor:
     """Return the CTC loss of a letter."""
     kept = wav2vec2.onsets(letters)
     total = functional.ctc_loss(

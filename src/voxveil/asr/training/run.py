@@ -12,8 +12,8 @@ import numpy as np
 from voxveil.asr.decoder import Decoder
 from voxveil.asr.model import Model
 from voxveil.asr.states import encoded, hear
+from voxveil.asr.training.dataset import Dataset
 from voxveil.asr.training.fitting import fit
-from voxveil.asr.training.material import Material
 from voxveil.asr.training.settings import PRESETS, Settings
 from voxveil.auditing.dataset import Speech
 from voxveil.auditing.utility import compare_words
@@ -25,15 +25,15 @@ from voxveil.parallel import Progress, each
 from voxveil.pretrained import wav2vec2
 from voxveil.storage import StrPath, as_paths, check_output
 
-_MORE_STEPS = 200
-_FEWEST, _MOST_ASIDE = 10, 50
+_FINE_TUNING_STEPS = 200
+_MIN_UTTERANCES, _MAX_HELD_OUT = 10, 50
 
 
 @dataclass(frozen=True)
 class Trained:
     """The model, and word error rates on utterances that were set aside.
 
-    Their reference is the transcript, or without one the unsplit model's reading.
+    Their reference is the transcript, or without one the unsplit model's hypothesis.
     """
 
     path: Path
@@ -64,13 +64,15 @@ def train(
     settings = _settings(preset, first, changes)
     with usable_paths():
         utterances = read_corpora(roots)
-    if len(utterances) < _FEWEST:
-        raise InputError(f"{roots[0]}: has {len(utterances)} utterances; training needs {_FEWEST}")
+    if len(utterances) < _MIN_UTTERANCES:
+        raise InputError(
+            f"{roots[0]}: has {len(utterances)} utterances; training needs {_MIN_UTTERANCES}"
+        )
     if settings.alpha and len({u.speaker for u in utterances}) < 2:
         raise InputError(f"{roots[0]}: has one speaker; an adversary needs several")
     read = [] if start is None or isinstance(start, Model) else [start]
     check_output(out, [*roots, *read, *(u.path for u in utterances)], force=force)
-    count = min(len(utterances) // _FEWEST, _MOST_ASIDE)
+    count = min(len(utterances) // _MIN_UTTERANCES, _MAX_HELD_OUT)
     aside = set(np.random.default_rng(0).choice(len(utterances), count, replace=False).tolist())
     held = Speech.open([utterances[index] for index in sorted(aside)])
     model = train_on(
@@ -94,14 +96,11 @@ def _settings(preset: str | None, start: Model | None, changes: dict[str, Any]) 
     old = start.bottleneck
     if old.variational and "beta" not in changes:
         raise UsageError("the model to start from is variational, and needs its --beta again")
-    settings = Settings(old, 0, _MORE_STEPS).but(**changes)
-    for name in (
-        "layer",
-        "dimensions",
-        "untimed",
-        "shortcut",
-        *("codes", "groups") * bool(old.codes),
-    ):
+    settings = Settings(old, 0, _FINE_TUNING_STEPS).but(**changes)
+    fixed = ["layer", "dimensions", "untimed", "shortcut"]
+    if old.codes:
+        fixed += ["codes", "groups"]
+    for name in fixed:
         if getattr(old, name) != getattr(settings.bottleneck, name):
             raise UsageError(f"{name} cannot change in a model that training starts from")
     return settings
@@ -125,7 +124,7 @@ def train_on(
     layer = settings.bottleneck.layer
     each(lambda clip: len(hear(clip, layer)), speech.clips, partial(progress, "Listening"))
     utterances = [u if settings.transcripts else replace(u, text="") for u in speech.utterances]
-    material = Material(utterances, lambda index: hear(speech.clips[index], layer))
+    dataset = Dataset(utterances, lambda index: hear(speech.clips[index], layer))
     labels = [(u.speaker, u.text) for u in speech.utterances]
     name = digest(
         [c.digest for c in speech.clips],
@@ -135,7 +134,7 @@ def train_on(
         code_digest("asr/training", "learn"),
     )
     folder = cache_folder("asr") / name
-    model = fit(material, settings, folder, partial(progress, "Training"), start)
+    model = fit(dataset, settings, folder, partial(progress, "Training"), start)
     shutil.rmtree(folder, ignore_errors=True)
     return model
 

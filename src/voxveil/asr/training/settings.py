@@ -16,7 +16,7 @@ class Settings:
 
     `warm_steps` come first and are cheap: they leave out the server's frozen layers. `beta` weighs
     the variational bound. With an `alpha`, each width in `adversaries` is a speaker classifier, and
-    `siamese` adds a verifier. Without `transcripts`, wav2vec2's own reading is the truth.
+    `siamese` adds a verifier. Without `transcripts`, wav2vec2's hypothesis is the truth.
     """
 
     bottleneck: Bottleneck

@@ -16,8 +16,8 @@ from voxveil.pretrained import wav2vec2
 
 CROPS, FRAMES = 24, 100
 
-_HELD = 2048  # Utterances in memory: about 2 GB.
-_LONGEST = 1490  # Frames. A longer utterance was cut, so its transcript does not fit.
+_CACHED_UTTERANCES = 2048  # Utterances in memory: about 2 GB.
+_MAX_FRAMES = 1490  # Frames. A longer utterance was cut, so its transcript does not fit.
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,11 @@ class Batch:
     speakers: NDArray[np.int64]
 
 
-class Material:
+class Dataset:
     """Utterances, which `hear` turns into wav2vec2's states and logits by their number."""
 
     def __init__(self, utterances: Sequence[Utterance], hear: Callable[[int], Arrays]) -> None:
-        self._utterances, self._hear = utterances, lru_cache(_HELD)(hear)
+        self._utterances, self._hear = utterances, lru_cache(_CACHED_UTTERANCES)(hear)
         self._letters: dict[int, NDArray[np.int8]] = {}
         rows = np.unique([u.speaker for u in utterances], return_inverse=True)[1]
         counts = np.bincount(rows)
@@ -70,17 +70,16 @@ class Material:
     def _spelled(self, index: int) -> NDArray[np.int8]:
         if index not in self._letters:
             logits = self._hear(index)["logits"].astype(np.float32)
-            self._letters[index] = spell_frames(logits, self._utterances[index].text).astype(
-                np.int8
-            )
+            letters = spell_frames(logits, self._utterances[index].text)
+            self._letters[index] = letters.astype(np.int8)
         return self._letters[index]
 
 
 def spell_frames(logits: Floats, text: str) -> NDArray[np.int64]:
-    """Align the transcript. Without one that is all in letters, take wav2vec2's own reading."""
+    """Align the transcript. Without one that is all in letters, take wav2vec2's hypothesis."""
     text = text.upper().replace("\u2019", "'")
     words = re.findall(r"[A-Z']+", text)
-    if words and len(logits) <= _LONGEST and not re.search(r"[^\WA-Z]|[\[<(]", text):
+    if words and len(logits) <= _MAX_FRAMES and not re.search(r"[^\WA-Z]|[\[<(]", text):
         tokens = [wav2vec2.LETTERS.index(letter) for letter in " ".join(words) + " "]
         if (path := align(logits, tokens)) is not None:
             return np.append(tokens, 0)[path]

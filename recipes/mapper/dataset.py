@@ -1,6 +1,5 @@
 """Everything the mapper hears: real speech clean and degraded, the voices' own, and no speech."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,14 +11,15 @@ from recipes.mapper.features import Clip, Shard, cached
 from recipes.mapper.sounds import RATE
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import resample
+from voxveil.parallel import each
 from voxveil.pretrained import piper
 
-_SPOKEN, _RUINED = 130, 160
+_RENDITIONS, _RUINED_CLIPS = 130, 160
 
 
 @dataclass(frozen=True)
-class Reading:
-    """A voice's own reading of a sentence, with its prior and each 10 ms frame's token."""
+class Rendition:
+    """A voice's own rendition of a sentence, with its prior and each 10 ms frame's token."""
 
     audio: Floats
     spelled: str
@@ -27,7 +27,7 @@ class Reading:
     path: np.ndarray
 
 
-class Material:
+class Dataset:
     def __init__(self, data: Path, work: Path) -> None:
         self.work = work
         self.utterances = [u for u in corpus.utterances(data) if not u.held_out]
@@ -70,30 +70,29 @@ class Material:
             audio, talk = self._read(index)[: 10 * RATE], map(self._read, others)
             return Clip(int(index)), augment.ruin(audio, cause, talk, self.music, rng)
 
-        return self._shard(f"ruined-{cause}", _RUINED, make)
+        return self._shard(f"ruined-{cause}", _RUINED_CLIPS, make)
 
-    def readings(self, name: str) -> list[Reading]:
-        def read(index: int) -> Reading:
+    def renditions(self, name: str) -> list[Rendition]:
+        def read(index: int) -> Rendition:
             rng = np.random.default_rng([index, *name.encode()])
             words = rng.choice(long).split(" ")
-            spelled = " ".join([w + "," * (rng.random() < 0.08) for w in words[:-1]] + words[-1:])
+            marked = [f"{word}," if rng.random() < 0.08 else word for word in words[:-1]]
+            spelled = " ".join(marked + words[-1:])
             audio, path = voice.speak(spelled, rng.uniform(0.85, 1.15))
             centres = np.arange(0, len(path), piper.RATE / piper.HOP / 100) + 0.5
             path = path[centres.astype(int).clip(max=len(path) - 1)]
-            return Reading(resample(audio, piper.RATE, RATE), spelled, voice.prior(spelled), path)
-
-        def make() -> list[Reading]:
-            with ThreadPoolExecutor(2) as pool:
-                return list(pool.map(read, range(_SPOKEN)))
+            return Rendition(resample(audio, piper.RATE, RATE), spelled, voice.prior(spelled), path)
 
         voice = voices.Voice(name)
         long = [spelled for spelled in self.spelled if 60 < len(spelled) < 200]
-        return cached(self.work / f"readings-{name}", make)
+        return cached(self.work / f"renditions-{name}", lambda: each(read, range(_RENDITIONS)))
 
     def spoken(self, name: str) -> Shard:
-        readings = self.readings(name)
+        renditions = self.renditions(name)
         return self._shard(
-            f"spoken-{name}", len(readings), lambda i, rng: self._vary(i, readings[i].audio, rng)
+            f"spoken-{name}",
+            len(renditions),
+            lambda i, rng: self._vary(i, renditions[i].audio, rng),
         )
 
     def wordless(self) -> Shard:

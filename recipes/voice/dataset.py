@@ -16,7 +16,7 @@ from voxveil.dsp import Floats
 from voxveil.dsp.signal import resample
 
 FRAMES = 251
-_LENGTH = 5 * RATE
+_SCENE_SAMPLES = 5 * RATE
 
 
 def speech(data: Path, held_out: bool, rng: Generator) -> list[tuple[Floats, Floats]]:
@@ -48,20 +48,20 @@ def sounds(count: int, rng: Generator) -> Floats:
         kind = rng.random()
         if kind < 0.25:
             piece = resample(pieces[rng.integers(len(pieces))], RATE * rng.uniform(0.6, 1.8), RATE)
-            audio = unit(np.resize(np.roll(piece, rng.integers(len(piece))), _LENGTH))
+            audio = unit(np.resize(np.roll(piece, rng.integers(len(piece))), _SCENE_SAMPLES))
         else:
-            audio = noise(_LENGTH, rng) if kind < 0.55 else _handling(rng)
+            audio = noise(_SCENE_SAMPLES, rng) if kind < 0.55 else _handling(rng)
         found.append(_unit(energies(reverberate(audio, rng) if rng.random() < 0.5 else audio)))
     return np.stack(found)
 
 
 def _handling(rng: Generator) -> Floats:
     """Imitate things being handled: scrapes, thumps, crackles, bubbles and creaks."""
-    audio = np.zeros(2 * _LENGTH)
+    audio = np.zeros(2 * _SCENE_SAMPLES)
     for _ in range(rng.integers(1, 4)):
         kind, track = rng.integers(5), np.zeros_like(audio)
         typical, hertz = 10 ** rng.uniform(-1.7, -0.1), 10 ** rng.uniform(2, 3.6)
-        for start in rng.integers(_LENGTH, size=1 + int(rng.uniform(0.3, 4) / typical)):
+        for start in rng.integers(_SCENE_SAMPLES, size=1 + int(rng.uniform(0.3, 4) / typical)):
             time = np.linspace(0, 1, int(typical * rng.uniform(0.5, 2) * RATE))
             event = rng.standard_normal(len(time))
             if kind == 1:
@@ -77,7 +77,7 @@ def _handling(rng: Generator) -> Floats:
             shape = time ** rng.uniform(0, 1) * (1 - time) ** rng.uniform(0.5, 6)
             track[start : start + len(time)] += unit(event * shape) * 10 ** rng.normal(0, 0.3)
         audio += colour(track, rng, 7, rng.uniform(-5, 1)) * 10 ** rng.normal(0, 0.3)
-    return unit(audio[:_LENGTH])
+    return unit(audio[:_SCENE_SAMPLES])
 
 
 def _unit(energy: Floats) -> Floats:
@@ -97,7 +97,8 @@ class Scenes:
         mixed = _unit(mixed)
         floor = rng.gamma(np.linspace(2, 14, BANDS), size=mixed.shape) * self._colour(2)
         mixed = mixed + _unit(floor * np.geomspace(1, 1e-3, BANDS)) * 10 ** rng.uniform(-5, -0.5)
-        for _ in range(spoken * rng.choice([1, 1, 1, 2])):
+        talkers = rng.choice([1, 1, 1, 2])
+        for _ in range(talkers if spoken else 0):
             energy, active = self.speech[rng.integers(len(self.speech))]
             length = min(len(energy), FRAMES if rng.random() < 0.6 else rng.integers(20, FRAMES))
             source, start = (rng.integers(room - length + 1) for room in (len(energy), FRAMES))

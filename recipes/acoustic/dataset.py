@@ -1,6 +1,5 @@
 """Speech as the vocoder and Whisper describe it, and random crops of that."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from voxveil.dsp import vocoder, warp
 from voxveil.dsp.bands import BANDS, CENTRES, to_bands
 from voxveil.methods.baselines import acoustic
 from voxveil.methods.neural import mapper
+from voxveil.parallel import each
 
 CROP, BATCH = 112, 28
 
@@ -26,7 +26,7 @@ class Described:
     states: np.ndarray
 
 
-class Material:
+class Dataset:
     def __init__(self, data: Path, work: Path) -> None:
         crowd = read_corpus(data / "librispeech/crowd").utterances
         corpora = {
@@ -72,11 +72,7 @@ def _describe(utterances: list[corpus.Utterance], stem: Path) -> list[Described]
         told = acoustic.prosody(found.pitch, to_bands(found.envelope)[1])
         return acoustic.spectral(found).astype(np.float16), told.astype(np.float16)
 
-    def make() -> list:
-        with ThreadPoolExecutor(2) as pool:
-            return list(pool.map(analyse, utterances))
-
-    analysed = features.cached(stem.with_suffix(".vocoder"), make)
+    analysed = features.cached(stem.with_suffix(".vocoder"), lambda: each(analyse, utterances))
     shard = features.shard(
         stem.with_suffix(".states"),
         len(utterances),

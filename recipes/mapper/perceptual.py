@@ -1,4 +1,4 @@
-"""Whisper base as a listener to train against. It judges none of our results."""
+"""The features of the perceptual loss, from Whisper base, which evaluates none of our results."""
 
 import numpy as np
 import torch
@@ -23,7 +23,7 @@ _CLASSES, DIRECTIONS = 400, 128
 SAMPLE = 8  # One sentence in so many serves to find the directions.
 
 
-class Critic:
+class PerceptualEncoder:
     def __init__(self) -> None:
         self._weights = {
             name.removeprefix("model.encoder."): weight.bfloat16()
@@ -44,7 +44,7 @@ class Critic:
                 taps.append(functional.layer_norm(x, x.shape[-1:]))
         return torch.cat(taps, -1).float()
 
-    def hear(self, mel: Floats) -> Floats:
+    def extract(self, mel: Floats) -> Floats:
         with torch.inference_mode():
             return self.states(torch.from_numpy(mel))[0].numpy()
 
@@ -90,9 +90,9 @@ def without_habits(
     centred = usual - rows.mean(0)
     inputs = np.column_stack([centred / centred.std(), np.full(_CLASSES, 10, np.float32)])
     lengths = [len(own) for own in heard]
-    owners = np.repeat(speakers, lengths)
+    row_speakers = np.repeat(speakers, lengths)
     for speaker in set(speakers):
-        own = owners == speaker
+        own = row_speakers == speaker
         x = inputs[labels[own]]
         ridge = x.T @ x + 1000 * np.eye(x.shape[1], dtype=np.float32)
         rows[own] -= x @ np.linalg.solve(ridge, x.T @ (rows[own] - usual[labels[own]]))
