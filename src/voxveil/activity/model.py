@@ -41,7 +41,18 @@ class Model:
 
     @classmethod
     def load(cls, path: StrPath | None) -> Self:
-        """Read a model file."""
+        """Read a model file.
+
+        Args:
+            path: A file from `train`.
+
+        Raises:
+            UsageError: There is no such file.
+            ModelError: It cannot be read, is damaged, or is from a newer voxveil.
+
+        Example:
+            >>> voxveil.activity.Model.load("home.model").labels
+        """
         if path is None or not os.path.exists(path):
             raise UsageError(
                 f"{f'{path}: no such model' if path else 'no --model was given'}; make one from "

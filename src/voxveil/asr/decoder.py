@@ -22,7 +22,19 @@ class WrongModelError(InputError):
 
 
 class Decoder:
-    """Reads the encodings of some models, by default ours. Several threads may use one instance."""
+    """Reads the encodings of some models, by default ours. Several threads may use one instance.
+
+    Args:
+        models: Names or files, as for `encode`. By default `default` and `light`.
+        jobs: How many cores to use. By default all.
+
+    Raises:
+        UsageError: There is no such model.
+        ModelError: A model is damaged.
+
+    Example:
+        >>> decoder = voxveil.asr.Decoder(["asr.model"])
+    """
 
     def __init__(self, models: Sequence[StrPath | Model] = (), *, jobs: int | None = None) -> None:
         self._jobs = check_jobs(jobs)
@@ -43,7 +55,20 @@ class Decoder:
         name: object = "encoding",
         progress: Callable[[float], None] = lambda _: None,
     ) -> str:
-        """Return the words, in capitals and without punctuation. `progress` may raise to stop."""
+        """Return the words, in capitals and without punctuation. `progress` may raise to stop.
+
+        Args:
+            encoding: What an `Encoder` made.
+            name: What error messages call it.
+            progress: Called with the share of the work that is done, from 0 to 1.
+
+        Raises:
+            InputError: The encoding is not from one of this decoder's models.
+            ModelError: wav2vec2 cannot be downloaded.
+
+        Example:
+            >>> voxveil.asr.Decoder().decode(voxveil.asr.Encoding.parse(message))
+        """
         model, codes = self.find(encoding.model, name), encoding.codes
         if not model.reads(codes):
             raise InputError(f"{name}: holds codes that its model does not have")
@@ -67,7 +92,24 @@ def _read(model: Model, codes: Codes, start: int) -> NDArray[np.int64]:
 def decode(
     encoded: StrPath, *, model: StrPath | Model | None = None, jobs: int | None = None
 ) -> str:
-    """Return the words in a file from `encode`. `model` is needed only if it is not one of ours."""
+    """Return the words in a file from `encode`. `model` is needed only if it is not one of ours.
+
+    Args:
+        encoded: The file.
+        model: The file from `train` that encoded it, if one did.
+        jobs: How many cores to use. By default all.
+
+    Returns:
+        The words, in capitals and without punctuation.
+
+    Raises:
+        UsageError: There is no such model.
+        InputError: The file cannot be read, is damaged, or needs another model.
+        ModelError: The model is damaged, or wav2vec2 cannot be downloaded.
+
+    Example:
+        >>> voxveil.asr.decode("speech.enc")
+    """
     path, decoder = Path(encoded), Decoder([] if model is None else [model], jobs=jobs)
     with reading(path), path.open("rb") as file:
         start = file.read(HEADER_SIZE)

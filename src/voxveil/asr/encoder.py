@@ -36,14 +36,40 @@ class Encoded:
 
 
 class Encoder:
-    """Keeps the device's half of a model open. Several threads may use one instance."""
+    """Keeps the device's half of a model open. Several threads may use one instance.
+
+    Args:
+        model: `default`, `light` or a file from `train`.
+        jobs: How many cores to use. By default all.
+
+    Raises:
+        UsageError: There is no such model.
+        ModelError: The model is damaged, or wav2vec2 cannot be downloaded.
+
+    Example:
+        >>> encoder = voxveil.asr.Encoder("light", jobs=1)
+    """
 
     def __init__(self, model: StrPath | Model = "default", *, jobs: int | None = None) -> None:
         self._jobs, self.model = check_jobs(jobs), Model.open(model)
         self._front = wav2vec2.front(self.model.bottleneck.layer)
 
     def encode(self, audio: ArrayLike, rate: int) -> Encoding:
-        """Encode (frames,) or (frames, channels): floats with full scale at 1, int16 or int32."""
+        """Encode (frames,) or (frames, channels): floats with full scale at 1, int16 or int32.
+
+        Args:
+            audio: English speech. Its channels are mixed.
+            rate: Its sample rate in Hz, from 4,000 to 384,000.
+
+        Returns:
+            An encoding, of which `bytes` makes the message to send.
+
+        Raises:
+            UsageError: The array's shape or type, or the rate, is not one of those.
+
+        Example:
+            >>> message = bytes(voxveil.asr.Encoder().encode(*soundfile.read("speech.wav")))
+        """
         return self.encode_blocks(array_blocks(np.asarray(audio), rate, set()), int(rate))
 
     def encode_blocks(self, blocks: Iterable[Floats], rate: int) -> Encoding:
@@ -76,7 +102,19 @@ def encode(
         model: `default`, `light` or a file from `train`.
         force: Replace an output that exists. An input is never replaced.
         jobs: How many cores to use. By default all.
-        progress: Called with the share of the work that is done.
+        progress: Called with the share of the work that is done, from 0 to 1.
+
+    Returns:
+        The file's size in bytes, the recording's length in seconds, and any warnings.
+
+    Raises:
+        UsageError: There is no such model, or the output is an input.
+        InputError: The recording cannot be read, or has several audio tracks.
+        OutputError: The output exists or cannot be written.
+        ModelError: The model is damaged, or wav2vec2 cannot be downloaded.
+
+    Example:
+        >>> voxveil.asr.encode("speech.wav", "speech.enc").size
     """
     source, target, opened = Path(audio), Path(encoded), Model.open(model)
     track, *others = probe(source).tracks

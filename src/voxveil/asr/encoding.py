@@ -52,7 +52,18 @@ class Encoding:
 
     @classmethod
     def parse(cls, content: bytes, name: object = "encoding") -> Self:
-        """Read what `bytes(encoding)` wrote."""
+        """Read what `bytes(encoding)` wrote.
+
+        Args:
+            content: The whole message.
+            name: What error messages call it.
+
+        Raises:
+            InputError: It is no encoding, is damaged, or is from a newer voxveil.
+
+        Example:
+            >>> encoding = voxveil.asr.Encoding.parse(Path("speech.enc").read_bytes())
+        """
         header, payload = Header.parse(content, name), content[HEADER_SIZE:]
         if (
             len(content) != header.size

@@ -17,6 +17,21 @@ def eer(scores: ArrayLike, labels: ArrayLike, *, weights: ArrayLike | None = Non
     """Return the equal error rate on the ROC's convex hull, which is never above 0.5.
 
     Brümmer and de Villiers, "The BOSARIS toolkit", 2013.
+
+    Args:
+        scores: One for each trial. Higher means "the same speaker".
+        labels: True for each target trial.
+        weights: How many times each trial counts. By default once.
+
+    Returns:
+        A fraction. 0.5 is chance.
+
+    Raises:
+        UsageError: A score is NaN, the lengths differ, or one kind of trial is missing.
+
+    Example:
+        >>> eer([0, 1, 2, 3], [False, True, False, True])
+        0.25
     """
     misses, false_alarms = hull(scores, labels, weights=weights)
     return float(np.interp(0, misses - false_alarms, misses))
@@ -25,7 +40,23 @@ def eer(scores: ArrayLike, labels: ArrayLike, *, weights: ArrayLike | None = Non
 def hull(
     scores: ArrayLike, labels: ArrayLike, *, weights: ArrayLike | None = None
 ) -> tuple[Doubles, Doubles]:
-    """Return the miss and false alarm rates at the hull's corners, by rising threshold."""
+    """Return the miss and false alarm rates at the hull's corners, by rising threshold.
+
+    Args:
+        scores: One for each trial. Higher means "the same speaker".
+        labels: True for each target trial.
+        weights: How many times each trial counts. By default once.
+
+    Returns:
+        Two arrays of fractions.
+
+    Raises:
+        UsageError: A score is NaN, the lengths differ, or one kind of trial is missing.
+
+    Example:
+        >>> hull([0, 1, 2, 3], [False, True, False, True])
+        (array([0. , 0. , 0.5, 1. ]), array([1. , 0.5, 0. , 0. ]))
+    """
     _, targets, others = pools(scores, labels, weights=weights)
     missed, rejected = (np.append(0, count.cumsum()) / count.sum() for count in (targets, others))
     return missed, 1 - rejected
@@ -36,7 +67,20 @@ def pools(
 ) -> tuple[Doubles, Doubles, Doubles]:
     """Pool adjacent scores until the share of targets rises from each pool to the next.
 
-    Return each pool's lowest score, its target trials and its other trials.
+    Args:
+        scores: One for each trial. Higher means "the same speaker".
+        labels: True for each target trial.
+        weights: How many times each trial counts. By default once.
+
+    Returns:
+        Each pool's lowest score, its count of target trials, and its count of other trials.
+
+    Raises:
+        UsageError: A score is NaN, the lengths differ, or one kind of trial is missing.
+
+    Example:
+        >>> pools([0, 1, 2, 3], [False, True, False, True])
+        (array([0., 1., 3.]), array([0., 1., 1.]), array([1., 1., 0.]))
     """
     scores, labels = checked(scores, labels)
     weights = np.ones(len(scores)) if weights is None else np.asarray(weights, float)
@@ -59,7 +103,19 @@ def pools(
 
 
 def checked(scores: ArrayLike, labels: ArrayLike) -> tuple[Doubles, NDArray[np.bool_]]:
-    """Return both as arrays, or refuse trials that no metric can score."""
+    """Return both as arrays, or refuse trials that no metric can score.
+
+    Args:
+        scores: One for each trial. Higher means "the same speaker".
+        labels: True for each target trial.
+
+    Raises:
+        UsageError: A score is NaN, the lengths differ, or one kind of trial is missing.
+
+    Example:
+        >>> checked([2, 1], [1, 0])
+        (array([2., 1.]), array([ True, False]))
+    """
     scores, labels = np.asarray(scores, float), np.asarray(labels, bool)
     if scores.ndim != 1 or scores.shape != labels.shape or np.isnan(scores).any():
         raise UsageError("each trial needs one label, and one score that is a number")

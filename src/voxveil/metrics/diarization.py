@@ -33,7 +33,19 @@ class DiarizationErrors:
 
 
 def diarization_errors(reference: Sequence[Turn], found: Sequence[Turn]) -> DiarizationErrors:
-    """Compare turns, under the best pairing of their speakers."""
+    """Compare turns, under the best pairing of their speakers.
+
+    Args:
+        reference: The true turns, each a start and an end in seconds, and a speaker.
+        found: The turns to score. Their speakers may have other names.
+
+    Returns:
+        Seconds of each error. Their `rate` needs a reference with some speech.
+
+    Example:
+        >>> diarization_errors([(0, 6, "Ann"), (6, 10, "Bo")], [(0, 8, "1"), (8, 9, "2")])
+        DiarizationErrors(missed=1.0, false=0.0, confused=2.0, speech=10.0)
+    """
     edges = np.unique([time for turn in (*reference, *found) for time in turn[:2]])
     lengths, said, heard = np.diff(edges), _active(reference, edges), _active(found, edges)
     shared = (said * lengths) @ heard.T

@@ -9,7 +9,20 @@ from voxveil.metrics.detection import Doubles, checked, pools
 def calibrate(scores: ArrayLike, labels: ArrayLike, *, finite: bool = False) -> Doubles:
     """Return the best log likelihood ratios that keep the scores' order.
 
-    With `finite`, one more trial of each kind is imagined beyond either end (Laplace's rule).
+    Args:
+        scores: One for each trial. Higher means "the same speaker".
+        labels: True for each target trial.
+        finite: Imagine one more trial of each kind beyond either end (Laplace's rule).
+
+    Returns:
+        A natural logarithm for each trial.
+
+    Raises:
+        UsageError: A score is NaN, the lengths differ, or one kind of trial is missing.
+
+    Example:
+        >>> calibrate([0, 1, 2, 3], [False, True, False, True])
+        array([-inf,   0.,   0.,  inf])
     """
     scores, labels = checked(scores, labels)
     lowest, targets, others = pools(scores, labels)
@@ -36,6 +49,17 @@ def cllr(scores: ArrayLike, labels: ArrayLike) -> float:
     """Return the cost in bits of taking the scores as log likelihood ratios. 1 is no knowledge.
 
     Brümmer and du Preez, "Application-independent evaluation of speaker detection", 2006.
+
+    Args:
+        scores: A natural log likelihood ratio for each trial.
+        labels: True for each target trial.
+
+    Raises:
+        UsageError: A score is NaN, the lengths differ, or one kind of trial is missing.
+
+    Example:
+        >>> cllr([0, 0], [True, False])
+        1.0
     """
     scores, labels = checked(scores, labels)
     costs = np.logaddexp(0, np.where(labels, -scores, scores)) / np.log(2)
@@ -43,7 +67,22 @@ def cllr(scores: ArrayLike, labels: ArrayLike) -> float:
 
 
 def min_cllr(scores: ArrayLike, labels: ArrayLike) -> float:
-    """Return Cllr after the best calibration."""
+    """Return Cllr after the best calibration.
+
+    Args:
+        scores: One for each trial. Higher means "the same speaker".
+        labels: True for each target trial.
+
+    Returns:
+        Bits, from 0 (every trial is right) to 1 (no knowledge).
+
+    Raises:
+        UsageError: A score is NaN, the lengths differ, or one kind of trial is missing.
+
+    Example:
+        >>> min_cllr([0, 1, 2, 3], [False, True, False, True])
+        0.5
+    """
     shares, logs = _sides(*pools(scores, labels)[1:])
     return float(shares @ np.logaddexp(0, -logs) / np.log(4))
 
@@ -60,6 +99,17 @@ def linkability(scores: ArrayLike, labels: ArrayLike) -> float:
     """Return D_sys, from 0 (unlinkable) to 1, with a bin for every ten target trials, up to 100.
 
     Gomez-Barrero et al., "General framework to evaluate unlinkability", 2018.
+
+    Args:
+        scores: One for each trial. Higher means "the same speaker".
+        labels: True for each target trial.
+
+    Raises:
+        UsageError: A score is NaN, the lengths differ, or one kind of trial is missing.
+
+    Example:
+        >>> linkability([0, 1, 8, 9], [False, False, True, True])
+        1.0
     """
     scores, labels = checked(scores, labels)
     if scores.min() == scores.max():
@@ -73,6 +123,18 @@ def zebra(scores: ArrayLike, labels: ArrayLike) -> tuple[float, float]:
     """Return the expected disclosure in bits (at most 0.721), and the worst as |log10 LR|.
 
     Nautsch et al., "The privacy ZEBRA", 2020.
+
+    Args:
+        scores: One for each trial. Higher means "the same speaker".
+        labels: True for each target trial.
+
+    Raises:
+        UsageError: A score is NaN, the lengths differ, or one kind of trial is missing.
+
+    Example:
+        >>> expected, worst = zebra([0, 1, 8, 9], [False, False, True, True])
+        >>> round(expected, 3)
+        0.721
     """
     scores, labels = checked(scores, labels)
     _, targets, others = pools(scores, labels)

@@ -9,7 +9,19 @@ from scipy.special import logsumexp
 
 
 def information_bound(mean: ArrayLike, deviation: ArrayLike) -> float:
-    """Return the upper bound of Nelus et al. 2019: the divergence from a standard Gaussian."""
+    """Return the upper bound of Nelus et al. 2019: the divergence from a standard Gaussian.
+
+    Args:
+        mean: (inputs, dimensions).
+        deviation: Standard deviations above 0, of the same shape.
+
+    Returns:
+        Bits in a vector.
+
+    Example:
+        >>> information_bound([[0.0], [0.0]], [[1.0], [1.0]])
+        0.0
+    """
     variance = np.square(deviation, dtype=float)
     nats = (variance + np.square(mean) - np.log(variance) - 1).sum(1).mean() / 2
     return float(nats / np.log(2))
@@ -20,6 +32,18 @@ def information(mean: ArrayLike, deviation: ArrayLike, *, draws: int = 4) -> flo
 
     That density is taken to be the mixture of all rows' Gaussians. With n rows the estimate errs
     low, and cannot pass log2(n) (Poole et al. 2019).
+
+    Args:
+        mean: (inputs, dimensions).
+        deviation: Standard deviations above 0, of the same shape.
+        draws: How many noisy vectors to draw for each input.
+
+    Returns:
+        Bits in a vector.
+
+    Example:
+        >>> round(information([[-50.0], [50.0]], [[1.0], [1.0]]), 3)
+        1.0
     """
     mean, deviation = np.asarray(mean, float), np.asarray(deviation, float)
     mean, precision = mean - mean.mean(0), deviation**-2

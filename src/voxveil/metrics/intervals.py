@@ -15,8 +15,20 @@ def bootstrap(
 ) -> tuple[float, float]:
     """Return the 95% interval of `measure`, which takes how often each item was drawn.
 
-    `speakers` names each item's speaker, and `others` a trial's second speaker. A trial between two
-    people counts once for each pair of their copies.
+    Args:
+        measure: Turns a count for each item into a figure.
+        speakers: Each item's speaker.
+        others: Each trial's second speaker. A trial between two people counts once for each pair of
+            their copies.
+        draws: How many times the speakers are drawn, with a fixed seed.
+
+    Returns:
+        The lower and the upper end, in the measure's unit.
+
+    Example:
+        >>> errors = [0, 0, 1, 1]
+        >>> bootstrap(lambda counts: np.average(errors, weights=counts), ["a", "a", "b", "b"])
+        (0.0, 1.0)
     """
     pairs = np.stack([speakers, speakers if others is None else others])
     names, places = np.unique(pairs, return_inverse=True)

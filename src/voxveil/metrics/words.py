@@ -24,7 +24,20 @@ class WordErrors:
 
 
 def word_errors(reference: str, hypothesis: str, *, language: str = "en") -> WordErrors:
-    """Compare what was recognized with what was said."""
+    """Compare what was recognized with what was said.
+
+    Args:
+        reference: What was said.
+        hypothesis: What was recognized.
+        language: Its code. Only `en` has its numbers and spellings normalized.
+
+    Returns:
+        Counts of words, which can be added up before their `rate` is taken.
+
+    Example:
+        >>> word_errors("Twenty red boxes, please.", "20 red foxes please")
+        WordErrors(errors=1, words=4)
+    """
     said, heard = (_normalizer(language == "en")(text).strip() for text in (reference, hypothesis))
     edits = jiwer.process_words(said, heard)
     return WordErrors(edits.substitutions + edits.deletions + edits.insertions, len(said.split()))

@@ -44,7 +44,23 @@ def serve(
     log: Callable[[str], None] = lambda _: None,
     stop: threading.Event | None = None,
 ) -> None:
-    """Run the hub until `stop` is set."""
+    """Run the hub until `stop` is set.
+
+    Args:
+        broker: The address of an MQTT broker, such as `mqtt://localhost`.
+        model: A file from `train`. It is needed.
+        cafile: The certificate that signed the broker's.
+        log: Called with each line about the connection, or about a message that was ignored.
+        stop: An event that another thread sets. Without one, the hub runs until it is interrupted.
+
+    Raises:
+        UsageError: The address is wrong, or the model does not exist.
+        BrokerError: The broker cannot be reached, or refuses the hub.
+        ModelError: The model is damaged.
+
+    Example:
+        >>> voxveil.activity.serve("mqtt://localhost", model="home.model", log=print)
+    """
     hub = Hub(Model.load(model), log)
     with connected(broker, cafile, log, prepare=hub.prepare, welcome=hub.welcome) as client:
         deliver(client, STATUS, b"online", PATIENCE, retain=True)  # Fails without the right.

@@ -42,7 +42,23 @@ def unpack(model: Model, content: bytes, source: object) -> Messages:
 
 
 def read_vectors(path: StrPath, model: Model) -> Messages:
-    """Read a file. A last message that a stopped sensor did not finish is left out."""
+    """Read a file. A last message that a stopped sensor did not finish is left out.
+
+    Args:
+        path: A file from `encode`, of at most 2,000,000 vectors.
+        model: The model that encoded it.
+
+    Returns:
+        A record for each window: its `index`, its length in `tenths` of a second, and its `vector`
+        of signed bytes.
+
+    Raises:
+        InputError: The file cannot be read, is damaged or too long, or is from another model.
+
+    Example:
+        >>> model = voxveil.activity.Model.load("home.model")
+        >>> model.probabilities(voxveil.activity.read_vectors("kitchen.vectors", model)["vector"])
+    """
     most = MOST_VECTORS * _layout(model).itemsize
     with reading(path), Path(path).open("rb") as file:
         if (size := Path(path).stat().st_size) > most:

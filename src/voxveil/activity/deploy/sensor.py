@@ -34,7 +34,17 @@ class Encoded:
 def encode_blocks(blocks: Iterable[NDArray[Any]], *, rate: int, model: Model) -> Iterator[bytes]:
     """Yield a message as soon as each window is full.
 
-    Blocks hold floats from -1 to 1, as (samples,) or (samples, channels), and may have any length.
+    Args:
+        blocks: Floats from -1 to 1, as (samples,) or (samples, channels), of any length.
+        rate: Their sample rate in Hz, from 4,000 to 384,000.
+        model: What `Model.load` returned.
+
+    Raises:
+        UsageError: The rate, or a block's shape or type, is not one of those.
+
+    Example:
+        >>> model = voxveil.activity.Model.load("home.model")
+        >>> messages = list(voxveil.activity.encode_blocks([audio], rate=16_000, model=model))
     """
     _check_format(rate, 1)
     return _messages(map(_checked, blocks), rate, model)
@@ -63,7 +73,31 @@ def encode(
 ) -> Encoded:
     """Encode a file, raw samples on standard input ("-"), or a microphone ("mic", "mic:DEVICE").
 
-    The messages go to the file `vectors` ("-" is standard output), to a broker, or to both.
+    Args:
+        audio: The file, or one of those names. Raw samples are 16-bit and little-endian.
+        vectors: The file to write, or "-" for standard output. It, a broker, or both are needed.
+        model: A file from `train`. It is needed.
+        rate: In Hz, of standard input or the microphone. By default 16,000.
+        channels: Of standard input or the microphone. By default 1.
+        broker: The address of an MQTT broker, such as `mqtt://localhost`.
+        cafile: The certificate that signed the broker's.
+        room: The room that the hub reports on. A broker needs it.
+        sensor: This sensor's name. By default the host's.
+        force: Replace an output that exists. An input is never replaced.
+        log: Called with each line about the connection.
+
+    Returns:
+        How many vectors were made, their size in bytes, and any warnings.
+
+    Raises:
+        UsageError: An option is wrong, or the model or the file does not exist.
+        InputError: The sound cannot be read.
+        OutputError: The output exists or cannot be written.
+        BrokerError: The broker cannot be reached, or refuses the messages.
+        ModelError: The model is damaged.
+
+    Example:
+        >>> voxveil.activity.encode("kitchen.wav", "kitchen.vectors", model="home.model").vectors
     """
     loaded, warnings = Model.load(model), set[str]()
     if vectors is None and broker is None:

@@ -45,7 +45,26 @@ def classify(
     model: StrPath | None = None,
     force: bool = False,
 ) -> Timeline:
-    """Write the CSV table `out`, by default beside the vectors, and a PNG of the same name."""
+    """Write the CSV table `out`, by default beside the vectors, and a PNG of the same name.
+
+    Args:
+        vectors: A file from `encode`.
+        out: The table, whose name must end in `.csv`.
+        model: A file from `train`. It is needed.
+        force: Replace an output that exists. An input is never replaced.
+
+    Returns:
+        Each window's start and end in seconds, its activity, and a confidence from 0 to 1.
+
+    Raises:
+        UsageError: The model or the file does not exist, or `out` has another ending.
+        InputError: The vectors are damaged, from another model, or go back in time.
+        OutputError: The output exists or cannot be written.
+        ModelError: The model is damaged.
+
+    Example:
+        >>> voxveil.activity.classify("kitchen.vectors", model="home.model").seconds
+    """
     loaded = Model.load(model)
     if not os.path.isfile(vectors):  # noqa: PTH113
         raise UsageError(f"{vectors}: no such file")

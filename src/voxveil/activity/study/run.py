@@ -44,8 +44,31 @@ def sweep(
 ) -> Sweep:
     """Cross-validate each beta and the references, attack them, and write the figure to `out`.
 
-    `budget` is how many points of F1 above chance an attacker may reach. With `speech`, from
-    others than the speakers of `attack`, the two ways to train on it are measured too.
+    Args:
+        corpus: Recordings that are labelled with their activity.
+        attack: Speech to attack, with a subfolder a speaker. It needs six speakers with ten windows
+            each.
+        beta: The weights of the information bound to try, beside the preset's. By default 0, 0.001,
+            0.01 and 0.1.
+        seeds: Trainings on each fold, from 1 to 100.
+        fold: The folds to use, counted from 1. By default all.
+        preset: `default` or `paper`.
+        speech: Speech of other people than those of `attack`. The two ways to train on it are then
+            measured too.
+        budget: The percentage points of F1 above chance that an attacker may reach.
+        out: The folder for `sweep.json` and `sweep.png`, which are replaced.
+        progress: Called with a step's name and the share of it that is done, from 0 to 1.
+
+    Returns:
+        Each design with its figures, as fractions with 95% intervals.
+
+    Raises:
+        UsageError: An option is wrong, or `speech` and `attack` share a speaker.
+        InputError: A recording cannot be read, or there are too few sessions or speakers.
+        OutputError: The results cannot be written.
+
+    Example:
+        >>> voxveil.activity.sweep("recordings", attack="speakers", seeds=1).recommended
     """
     base, out = find_preset(preset), Path(out)
     designs = _designs(base, [check_beta(value) for value in beta or BETAS], bool(speech))

@@ -42,9 +42,30 @@ def train(
 ) -> Trained:
     """Train on a folder with a subfolder an activity, a table, or the DCASE layout.
 
-    The encoder also learns to put all of `speech` in one place, and with `adversary` to hide its
-    speakers from a network that learns them. `talk` names the activities under which talk is
-    reported, or is `["none"]`. A run that is stopped goes on when it is repeated.
+    A run that is stopped goes on when it is repeated.
+
+    Args:
+        corpus: Recordings that are labelled with their activity.
+        out: The model file to write.
+        preset: `default`, or `paper` for the settings of Nelus et al. 2019.
+        beta: The weight of the information bound, from 0 to 100. By default the preset's.
+        speech: Other speech, all of which the encoder learns to put in one place.
+        adversary: Also hide the speakers of `speech` from a network that learns them.
+        talk: The activities under which talk is reported, or `["none"]`. By default those that are
+            nearly all talk.
+        force: Replace an output that exists. An input is never replaced.
+        progress: Called with a step's name and the share of it that is done, from 0 to 1.
+
+    Returns:
+        The model's file and labels, its window in seconds, and its validation F1 as a fraction.
+
+    Raises:
+        UsageError: An option is wrong, or a path does not exist.
+        InputError: A recording cannot be read, or an activity has too little sound.
+        OutputError: The output exists or cannot be written.
+
+    Example:
+        >>> voxveil.activity.train("recordings", out="home.model").labels
     """
     settings, out = find_preset(preset), Path(out)
     if beta is not None:

@@ -56,9 +56,30 @@ def train(
 ) -> Trained:
     """Train on corpora of English speech, on a GPU if there is one.
 
-    Transcripts are used where there are any. `changes` replace the preset's settings, such as
-    `layer=10` or `alpha=1`. With `start`, training goes on from that model and its bottleneck,
-    without warm steps. A run that is stopped goes on when it is repeated.
+    Transcripts are used where there are any. A run that is stopped goes on when it is repeated.
+
+    Args:
+        corpus: One or more folders of speakers, tables or Kaldi directories, with 10 utterances or
+            more in all.
+        out: The model file to write.
+        preset: `default`, `light` or `plain`.
+        start: A model to go on from, with its bottleneck and without warm steps. It takes no
+            preset.
+        force: Replace an output that exists. An input is never replaced.
+        progress: Called with a step's name and the share of it that is done, from 0 to 1.
+        changes: Settings that replace the preset's, such as `layer=10` or `alpha=1`.
+
+    Returns:
+        The model's file, and word error rates as fractions.
+
+    Raises:
+        UsageError: A setting is unknown, out of range or at odds with another.
+        InputError: A corpus cannot be read, or is too small.
+        OutputError: The output exists or cannot be written.
+        ModelError: The model is damaged, or wav2vec2 cannot be downloaded.
+
+    Example:
+        >>> voxveil.asr.train("corpus", out="asr.model", layer=10).wer
     """
     roots, out, first = as_paths(corpus), Path(out), None if start is None else Model.open(start)
     settings = _settings(preset, first, changes)
