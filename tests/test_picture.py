@@ -72,6 +72,8 @@ def assert_in_sync(path):
 
 def edit(path, edits):
     """Give both tracks an edit list of (start or None, seconds)."""
+    content = path.read_bytes()
+    (movie_scale,) = struct.unpack_from(">I", content, content.index(b"mvhd") + 16)
 
     def rewrite(data, scale=0):
         result = b""
@@ -87,11 +89,11 @@ def edit(path, edits):
                 body = struct.pack(">II", 0, len(edits))
                 for start, seconds in edits:
                     at = -1 if start is None else delay + round(start * scale)
-                    body += struct.pack(">IiI", round(seconds * 1000), at, 1 << 16)
+                    body += struct.pack(">IiI", round(seconds * movie_scale), at, 1 << 16)
             result += struct.pack(">I4s", 8 + len(body), name) + body
         return result
 
-    path.write_bytes(rewrite(path.read_bytes()))
+    path.write_bytes(rewrite(content))
     return path
 
 
@@ -237,9 +239,9 @@ def test_every_container_takes_a_picture_whose_sound_starts_late(codec, ending, 
     assert [round(f.to_ndarray()[0, 0] / STEP) for f in frames(target)] == list(range(FRAMES))
     sound, _, rate, start = decoded(target)
     onset = start + np.argmax(np.abs(sound[:, 0]) > 0.25) / rate
-    times = [float(f.best_effort_timestamp * f.time_base) for f in frames(target)[:21]]
-    assert onset == pytest.approx(times[FPS], abs=0.06)
-    assert times[20] - times[0] == pytest.approx(2, abs=0.01)
+    times = [f.dts * f.time_base if f.pts is None else f.time for f in frames(target)[:21]]
+    assert onset == pytest.approx(float(times[FPS]), abs=0.06)
+    assert float(times[20] - times[0]) == pytest.approx(2, abs=0.01)
 
 
 @pytest.mark.parametrize("starts", [(2000, 0), (0, 2000), (0, 0)])

@@ -170,7 +170,7 @@ def _play(
     """Yield each frame that a player shows, after its time in the stream's ticks."""
     if not edits:
         for frame in _decode(container, stream, warnings):
-            yield frame.best_effort_timestamp, frame
+            yield frame.dts if frame.pts is None else frame.pts, frame
     tick = stream.time_base or Fraction(1)
     for edit in edits:
         if edit.stored is None:
@@ -188,7 +188,8 @@ def _retime(
     source: Recording, index: int, edits: list[Edit], warnings: set[str]
 ) -> Iterator[av.VideoFrame]:
     """Yield frames with rising times from zero, as the sound has them where clips were joined."""
-    with opened(source.path, ignore_editlist="1") as container:
+    options = {"ignore_editlist": "1"} if edits else {}
+    with opened(source.path, **options) as container:
         stream = _video(container, index)
         tick = stream.time_base or Fraction(1)
         shift, previous, expected = round(source.start / tick), -1, 0
