@@ -20,6 +20,7 @@ def identified(scores: Doubles, speakers: ArrayLike, *, first: int = 1) -> Doubl
     Args:
         scores: (enrolled speakers, tests).
         speakers: The row of each test's true speaker.
+        first: How many of the best ranks count as a hit.
 
     Returns:
         A fraction for each test.
