@@ -95,6 +95,17 @@ def test_no_sheet_is_passed_over(tmp_path):
         muted(book(tmp_path / "a.xlsx", [[1, 2]], change=add))
 
 
+@pytest.mark.parametrize("row", [[3, 4], ["also 0:40-0:42"], ["0:40", "0:42"], [time(0, 0, 40)]])
+def test_a_sheet_of_notes_is_left_out_unless_it_may_hold_a_span(row, tmp_path):
+    def add(made):
+        made.create_sheet("Read me", 0).append(["Checked by Ines on 3 May 2024"])
+
+    path = book(tmp_path / "a.xlsx", [["start", "end"], [1, 2]], change=add)
+    assert muted(path) == [(1, 2)]
+    with pytest.raises(InputError, match="'Sheet' and 'Notes'"):
+        muted(book(path, [[1, 2]], "h:mm", lambda made: made.create_sheet("Notes").append(row)))
+
+
 def test_a_small_workbook_cannot_unpack_past_the_limits(tmp_path, monkeypatch, saved):
     path = book(tmp_path / "a.xlsx", [[1, 2]])
     with pytest.raises(InputError, match="100 MB when unpacked"):
@@ -126,6 +137,17 @@ def test_every_table_can_be_a_workbook(tmp_path):
         ("a.csv", "start,end\n1,2\nstart,end\n3,4", [(1, 2), (3, 4)]),
         ("a.csv", "start,end,words\n1.0,2.0,10:30 to 11:15", [(1, 2)]),
         ("a.csv", "start,end,speaker,score\n1,2,1,0.9", [(1, 2)]),
+        ("a.csv", "start,end,Page\n10,15,3\n20,25,4", [(10, 15), (20, 25)]),
+        ("a.csv", "start,end,segment_id,in transcript\n10,15,1,12", [(10, 15)]),
+        ("a.csv", "start,end,confidence,score\n1.0,2.0,0.5,0.9", [(1, 2)]),
+        ("a.csv", "start;end;Low Freq (Hz);High Freq (Hz)\n1;2;80.0;4000.0", [(1, 2)]),
+        ("a.csv", "start,end,note\n1,2,in her 40s to 50s; 1990-1995", [(1, 2)]),
+        ("a.csv", "Visit 3,12.03.2024\nstart,end\n1,2", [(1, 2)]),
+        (
+            "a.vtt",
+            'WEBVTT\n\nNOTE duration:"00:45:12.3400000"\n\n00:01.000 --> 00:02.000',
+            [(1, 2)],
+        ),
         ("a.csv", "start_s,end_s\n2600,3200", [(2600, 3200)]),
         ("a.csv", "start_ms,end_ms\n5.00E+02,900 ms", [(0.5, 0.9)]),
         ("a.csv", "start,end\n2600,2610", [(2600, 2610)]),
@@ -152,6 +174,11 @@ CUE = "WEBVTT\n\n00:01.000 --> 00:02.000\nx\n"
         ("a.csv", "start;end;;\n1;2;4;5", "row 2: .*may be a span"),
         ("a.csv", "start,end,note\n1.5,2.5,again at 0:40-0:42", "row 2: .*may be a span"),
         ("a.csv", "start,end,kind,words\n0.5,0.7,a,b\n4,5,5", "row 3: 5,5 may be one number"),
+        ("a.csv", "start,end,note\n1.5,2.5,also 40-42 s", "row 2: .*may be a span"),
+        ("a.csv", "start,end,note\n1.5,2.5,also 1m10s to 1m12s", "row 2: .*may be a span"),
+        ("a.csv", "start,end,In 2,Out 2\n1.5,2.5,4,5", "row 2: .*may hold a time"),
+        ("a.csv", "start,end,speaker 2 start\n1.5,2.5,4", "row 2: .*may hold a time"),
+        ("a.vtt", f"{CUE}\nNOTE duration: 0:05.000 - 0:06.000", "line 6 needs a start"),
         ("a.csv", "start,end,kind\n1,2,3.5", "row 2: .*may be one number"),
         ("a.csv", "start,end\n1,5,2,5", "row 2 .*decimal comma"),
         ("a.csv", "start,end,duration\n1.0,2.0,3.0", "row 2: .*duration"),
@@ -271,6 +298,10 @@ def test_no_row_or_column_is_misread(read, name, text, saved):
 def test_facts_about_speakers_are_not_taken_for_times_or_ids(saved):
     path = saved("a.csv", "file,speaker,age of onset,years in school,duration\na.wav,x,7,12,3.5")
     assert read_corpus(path).utterances[0].span is None
+    path = saved("a.csv", "file,speaker,start_date,in_train,onset\na.wav,x,2020,1,early")
+    assert read_corpus(path).utterances[0].span is None
+    path = saved("a.csv", "file,speaker,start,end,age\na.wav,x,1,5,35")
+    assert read_corpus(path).utterances[0].span == (1, 5)
     assert kaldi.read_table(saved("spk2gender", "a f\t\nb m\t"), empty=True) == {"a": "f", "b": "m"}
 
 
@@ -318,6 +349,8 @@ def test_a_new_id_is_checked_but_an_emotion_may_be_in_an_old_one(saved):
         ("1. Ines\n2) Old Mill\n(3) Roy\n4.Tam\n5. 555 0199", "Ines|Old Mill|Roy|Tam|555 0199"),
         ("- Ines\n* Roy\n\u2022 Tam\n- [x] Ulm", "Ines|Roy|Tam|Ulm"),
         ("No,Name\n1,Ines\n2,Roy", "No|Name|Ines|Roy"),
+        ("1 - Ines\na. Roy\niv. Tam\nii) Ulm\nJ. Berg", "Ines|Roy|Tam|Ulm|J. Berg"),
+        ("(02) 5550 0199\n02) Roy", "(02) 5550 0199|Roy"),
         ("1 Ines\n2 Roy", "Ines|Roy"),
         ("10 Mill Lane\n3.5 million\n(555) 0199", "10 Mill Lane|3.5 million|(555) 0199"),
         ("Ines (a nurse, retired)\nRoy - her son\nTam # twice", "Ines|Roy|Tam"),

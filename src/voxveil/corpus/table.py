@@ -18,7 +18,8 @@ HEAD_LINES = 200
 """The first row is looked for in so many lines."""
 
 _END = "\0"  # A line that is added to a table. A quote that is still open swallows it.
-_TIME_OR_FILE = re.compile(r"#?\.?\d[\d.,:#hms-]*|.*\.[a-z]\w{1,3}", re.I)
+# A time but no date, or a file's name.
+_TIME_OR_FILE = re.compile(r"(?!\d+[.-]\d+[.-]\d+$)#?\.?\d[\d.,:#hms-]*|.*\.[a-z]\w{1,3}", re.I)
 # Where a spreadsheet would run a formula, with any separator, or turn a name into a number or date.
 _FORMULA = r"""(?:^|(?<=[;\t\r\n]))(?=['"\s]*[=+\-@])"""
 _NUMBER = r"^(?='*(?:0\d+|\d{12,}|\d+[eE]\d+|\d{1,4}[-/]\d\d?(?:[-/]\d{1,4})?)$)"

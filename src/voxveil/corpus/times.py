@@ -23,6 +23,7 @@ _WITH_UNITS = re.compile("".join(rf"(?:({_NUMBER})\s*(?:{names})\s*)?" for names
 
 RANGE = re.compile(
     r"(?<![\w.:-])\d+[:.,]\d[\d:.,]* ?(-+>?|\u2013|to) ?\d+[:.,]\d+(?![\d.]*\.\d{4})"
+    r"|(?<![\w.:-])\d[\d.hms]* ?(-+>?|\u2013|to) ?(\d+m\d[\d.]*s?|\d[\d.]*( s| ?sec(ond)?s?))\b"
 )
 """A span within other text."""
 
@@ -34,13 +35,18 @@ _NAMES = {
 _UNIT_NAMES = {"": "", "_s": "s sec secs seconds", "_ms": "ms msec milliseconds"}
 _UNIT_NAMES["_clock"] = "hh_mm_ss h_mm_ss mm_ss"
 _TIME_WORD = re.compile(r"(?<![a-z])(start|begin|onset|from|in|end|stop|offset|to|out)(?![a-z])")
-# Not "age of onset" or "years in school", which a table of speakers may well have.
+# Not "age of onset", "start date" or "in train", which a table of speakers may well have.
 _TIME_COLUMN = re.compile(
-    r"(?<![a-z])(start|begin|end|stop)(time)?(?![a-z])|^(onset|offset|from|in|to|out)(?![a-z])"
+    r"(?<![a-z])(start|begin|end|stop)(time)?(?![a-z]|.(date|year))|^(onset|offset)(?![a-z])"
+    r"|^(from|in|to|out)[^a-z]*($|time|point|sample|frame|min|sec|m?s\b)"
 )
 _UNIT_WORD = re.compile(r"\b(ms|msec|milliseconds|mins?|minutes|hours|samples|frames)\b", re.I)
 _WHOLE_NUMBER = re.compile(r"\d+([.,]0)?|\d[.,]\d+E\+\d+")
-_NUMBERED_COLUMNS = ("speaker", "session", "channel", "file")
+
+NUMBER_COLUMN = re.compile(
+    r"(?<![a-z])(speaker|session|channel|file|id|age|page|line|confidence|score|hz)(?![a-z])", re.I
+)
+"""The name of a column whose numbers are no times."""
 
 
 def column_names(**further: str) -> dict[str, str]:
@@ -133,10 +139,11 @@ def read_spans(records: Sequence[Record]) -> list[tuple[float, float] | None]:
     names = [columns["start"], columns["end"] or columns["duration"]]
     for record in records:
         _check_other_cells(record, names)
-    if not columns["start"] and not columns["end"]:
-        return [None] * len(records)
     if not all(names):
-        raise InputError(f"{path}: needs a start, and an end or a duration")
+        lone = columns["start"] or columns["end"]
+        if lone and any(is_time(record[lone]) for record in records):
+            raise InputError(f"{path}: needs a start, and an end or a duration")
+        return [None] * len(records)
     typed = [record[name] for record in records for name in names if record[name]]
     for mark, other in (".,", ",."):
         grouped = list(filter(re.compile(rf"[1-9]\d?\d?[{mark}]\d{{3}}").fullmatch, typed))
@@ -186,7 +193,7 @@ def _whole_numbers(
 def _check_other_cells(record: Record, times: list[str]) -> None:
     """Refuse a cell beside the columns of `times` that may be a time, or the decimals of one."""
     for (before, whole), (name, cell) in pairwise([("", ""), *record.items()]):
-        if name in times or name.startswith(_NUMBERED_COLUMNS) or not is_time(cell):
+        if name in times or not is_time(cell):
             continue
         if _TIME_COLUMN.search(name.lower()):
             raise InputError(
@@ -195,7 +202,8 @@ def _check_other_cells(record: Record, times: list[str]) -> None:
             )
         digits = r"\d{1,3}" if before.endswith("_ms") else r"\d+"
         cut = record.row.separator == "," and before in times and re.fullmatch(digits, whole)
-        if cut and before and re.match(r"\d+$|[1-9]", cell) and not name.startswith("duration"):
+        own = name.startswith("duration") or NUMBER_COLUMN.search(name)
+        if cut and before and re.match(r"\d+$|[1-9]", cell) and not own:
             raise InputError(
                 f"{record.row}: {whole},{cell} may be one number or two cells; "
                 f"write the time with a decimal point, as in {whole}.0"

@@ -53,8 +53,9 @@ def read_scored(scores: Path, trials: Path) -> tuple[NDArray[np.float64], NDArra
         order = columns[0].argsort()
         pairs, values = (columns.pop(0)[order] for _ in range(2))  # Frees each in turn.
         again = np.flatnonzero(pairs[1:] == pairs[:-1])
-        for pair in pairs[again[values[again] != values[again + 1]]][:1]:
-            raise InputError(f"{path}: {fault.format(name(pair))}")
+        conflicts = again[values[again] != values[again + 1]]
+        if len(conflicts):
+            raise InputError(f"{path}: {fault.format(name(pairs[conflicts[0]]))}")
         return [np.delete(array, again) if len(again) else array for array in (pairs, values)]
 
     with ThreadPoolExecutor(1) as pool:
@@ -62,8 +63,9 @@ def read_scored(scores: Path, trials: Path) -> tuple[NDArray[np.float64], NDArra
         tried, labels = ordered(read(trials, _labels), trials, "calls {} both target and nontarget")
     scored, values = sorting.result()
     places = scored.searchsorted(tried)
-    for pair in tried[np.append(scored, -1)[places] != tried][:1]:
-        raise InputError(f"{scores}: has no score for {name(pair)}")
+    missing = tried[np.append(scored, -1)[places] != tried]
+    if len(missing):
+        raise InputError(f"{scores}: has no score for {name(missing[0])}")
     return values[places], labels
 
 

@@ -12,9 +12,12 @@ from zipfile import ZipFile
 
 from openpyxl import load_workbook
 
+from voxveil.corpus.times import RANGE, is_time
 from voxveil.errors import InputError
 
 MOST_CELLS = 5_000_000
+
+_NOTES = re.compile(r"notes?|read ?me|info|about|instructions|comments|legend", re.I)
 
 
 def to_text(file: BinaryIO, path: Path, largest: int) -> str:
@@ -31,9 +34,17 @@ def to_text(file: BinaryIO, path: Path, largest: int) -> str:
     except Exception as error:  # openpyxl passes on whatever its parsers raise.
         raise InputError(f"{path}: is damaged, has a password, or is no workbook") from error
     used = [name for name, text in sheets.items() if text.getvalue().strip('"\t\r\n ')]
+    used = [name for name in used if not _is_notes(name, sheets[name].getvalue())] or used
     if len(used) > 1:
         raise InputError(f"{path}: has the sheets {used[0]!r} and {used[1]!r}; keep only one")
     return sheets[used[0]].getvalue() if used else ""
+
+
+def _is_notes(name: str, text: str) -> bool:
+    """Tell whether a sheet is named for notes, and holds nothing that could be a span."""
+    if not _NOTES.fullmatch(name.strip()):
+        return False
+    return not RANGE.search(text) and not any(map(is_time, re.split(r"[\t\n]", text)))
 
 
 def _rows(file: BinaryIO, path: Path) -> Iterator[tuple[str, list[str]]]:

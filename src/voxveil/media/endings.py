@@ -169,3 +169,15 @@ def has_ogg_ending(path: Path) -> bool:
         return False
     is_last, segments = page[0] & 4, page[21]
     return bool(is_last) and len(page) >= 22 + segments + sum(page[22 : 22 + segments])
+
+
+def is_cut_matroska(path: Path) -> bool:
+    """Tell whether an MKV or WebM file ends before its segment does. A stream's has no size."""
+    with path.open("rb") as file:
+        header, name, rest = file.read(256).partition(b"\x18\x53\x80\x67")
+    if not rest:
+        return False
+    width = 9 - rest[0].bit_length()  # The first bit that is set says so, and is no digit.
+    unknown = 2 ** (7 * width) - 1
+    size = int.from_bytes(rest[:width]) & unknown
+    return size != unknown and len(header + name) + width + size > path.stat().st_size

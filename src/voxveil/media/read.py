@@ -1,7 +1,7 @@
 """Read whatever FFmpeg reads from a local file."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from av.container import InputContainer
 from voxveil.dsp import Floats
 from voxveil.errors import InputError
 from voxveil.media.edits import read_edits
-from voxveil.media.endings import has_ogg_ending, mend_stale_header, tag_size
+from voxveil.media.endings import has_ogg_ending, is_cut_matroska, mend_stale_header, tag_size
 
 RATES = range(4_000, 384_001)
 MOST_CHANNELS = 64
@@ -150,6 +150,8 @@ def decode(path: Path, track: Track, warnings: set[str]) -> Iterator[Floats]:
             warnings.add("an audio track is damaged or in an unknown codec, and was dropped")
         if kind == "ogg" and not has_ogg_ending(path):
             warnings.add("the file has no end mark, so it may be cut short")
+        if "matroska" in kind and is_cut_matroska(path):
+            warnings.add(_CUT)
         for time, block in _blocks(path, container, track, warnings):
             gap = 0 if time is None else time - origin - done / track.rate
             if kind in BROADCASTS and abs(gap) > CLOCK_RESTART_SECONDS:
@@ -189,6 +191,19 @@ def _declares_length(path: Path, track: Track) -> bool:
         return (track.seconds - _SHORTFALL) * (stream.bit_rate or 0) / 8 > held
 
 
+def measure(path: Path) -> float:
+    """Return the seconds of the first track, from its packets if the header may not know them."""
+    track = probe(path).tracks[0]
+    if track.seconds and path.suffix.lower() not in (".mp3", ".aac"):
+        return track.seconds
+    end = track.start
+    with opened(path) as container, suppress(OSError, av.FFmpegError):
+        for packet in container.demux(container.streams[track.index]):
+            if packet.pts is not None:
+                end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
+    return end - track.start
+
+
 def reported(
     blocks: Iterable[Floats], track: Track, report: Callable[[float, float], None]
 ) -> Iterator[Floats]:
@@ -221,10 +236,11 @@ def _blocks(
     path: Path, container: InputContainer, track: Track, warnings: set[str]
 ) -> Iterator[tuple[float | None, Floats]]:
     """Yield each frame's time and samples. A stream may change its format on the way."""
-    shape, converter = None, av.AudioResampler()
+    previous, converter = None, av.AudioResampler()
     for frame in _frames(path, container, track, warnings):
-        if shape != (shape := (frame.format.name, frame.layout.name, frame.rate)):
-            converter = av.AudioResampler("flt", track.layout, track.rate)
+        shape = frame.format.name, frame.layout.name, frame.rate
+        if shape != previous:
+            previous, converter = shape, av.AudioResampler("flt", track.layout, track.rate)
         for converted in converter.resample(frame):
             block = converted.to_ndarray().astype(np.float32, copy=False)
             yield frame.time, block.reshape(-1, track.channels)

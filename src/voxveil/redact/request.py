@@ -14,7 +14,14 @@ MOST_TERMS = 10_000
 
 _OTHER_NAMES = {"organizations": "organisations", "e-mails": "emails", "orgs": "organisations"}
 _LIST_MARK = re.compile(
-    r"^[-*+\u2022\u2013\s]*(\[[ xX]?\]|[(#]?\d{1,4}\.(?!\d)|\(?\d\d?[):](?!\d)|[a-z]\)|#\d+)?"
+    r"""^[-*+\u2022\u2013\s]*(
+        \[[ xX]?\]                                # A box to tick.
+        | [(#]?\d{1,4}\.(?!\d) | \#\d+
+        | (\((?!0))?\d\d?[):](?!\d)               # But (02) is an area code.
+        | \d{1,3}\s[-\u2013]\s(?=\D)              # But 12 - 34 is one number.
+        | ([a-z]|[ivx]+)(\)|\.\s)
+    )?""",
+    re.VERBOSE,
 )
 _BRACKETS = re.compile(r"[(\[](?!\d+[)\]])([^()\[\]]*)[)\]]")
 _NOTE_MARK = re.compile(r"\s(?:-+>?|[\u2013\u2014\u2192#]|//)\s|:\s|=>?|\s#")

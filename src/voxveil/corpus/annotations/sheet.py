@@ -51,7 +51,8 @@ def _check_notes(record: Record) -> None:
     further = [
         cell for cell in [*notes.values(), record.get("label", "")] if times.RANGE.search(cell)
     ]
-    for (name, one), (_, other) in pairwise(notes.items()):
+    unknown = [(name, cell) for name, cell in notes.items() if not times.NUMBER_COLUMN.search(name)]
+    for (name, one), (_, other) in pairwise(unknown):
         # Two plain numbers under names of their own, such as a row's and a page's, are no span.
         likely = name.startswith("column ") or re.search(r"\d[.,:]\d", f"{one} {other}")
         timed = likely and _is_span([one, other])

@@ -17,6 +17,8 @@ _DAMAGED = re.compile(
     rf"\d:\d\d?[.,]\d{{3}}|\d:\d\d\W{{0,9}}{_ARROW}|{_ARROW}\W{{0,9}}\d+:\d|\d\s{{0,9}}-->"
     r"|^\W*\d+:\d\d[\d:.,]*(\W+|\sto\s)\d+:\d\d\b[\d:.,]*\W*$"
 )
+# The whole recording's times, as streams and Teams note them.
+_WHOLE_FILE = re.compile(r'X-TIMESTAMP-MAP.*|NOTE duration: ?"?[\d:.]+"?\s*')
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]*)>")
 
 
@@ -30,7 +32,7 @@ def read(path: Path) -> list[Annotation]:
         if (timing := _TIMING.fullmatch(text)) and re.search(":|-->", text):
             cues.append((place, (timing[1], timing[2]), []))
             inside = True
-        elif line.startswith("X-TIMESTAMP-MAP"):
+        elif _WHOLE_FILE.fullmatch(line):
             continue
         elif _DAMAGED.search(text) or (
             not inside and (RANGE.search(text) or re.match(r"\W*\d+:\d\d", text))
