@@ -178,6 +178,6 @@ def is_cut_matroska(path: Path) -> bool:
     if not rest:
         return False
     width = 9 - rest[0].bit_length()  # The first bit that is set says so, and is no digit.
-    unknown = 2 ** (7 * width) - 1
+    unknown = (1 << 7 * width) - 1
     size = int.from_bytes(rest[:width]) & unknown
     return size != unknown and len(header + name) + width + size > path.stat().st_size
