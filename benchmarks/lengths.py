@@ -24,6 +24,7 @@ from voxveil.auditing.report.text import percent
 from voxveil.auditing.run import TRAINING_MINUTES
 from voxveil.auditing.runner import Runner
 from voxveil.auditing.systems import MethodSystem
+from voxveil.corpus.load import read_corpus
 from voxveil.engine.voices import Strategy
 from voxveil.parallel import cores, each
 
@@ -83,7 +84,10 @@ def main() -> None:
     parser.add_argument("--step", action="append", choices=steps)
     arguments = parser.parse_args()
     corpus, train = (arguments.data / "librispeech" / name for name in ("long", "crowd"))
-    dataset, chosen = load_dataset(corpus, [train], TRAINING_MINUTES), arguments.step or steps
+    dataset, chosen = (
+        load_dataset(read_corpus(corpus), [train], TRAINING_MINUTES),
+        arguments.step or steps,
+    )
     arguments.out.mkdir(parents=True, exist_ok=True)
     if "convert" in chosen:
         convert(dataset, arguments.method)

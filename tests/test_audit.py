@@ -303,3 +303,26 @@ def test_training_audio_that_repeats_audited_audio_is_noticed(verifier, tmp_path
     save(tmp_path / "others/b4/again.ogg", copy)
     (note,) = notes()
     assert note.startswith("1 of the training utterances repeat audited audio, such as b4/again")
+
+
+def test_interviews_are_audited_by_their_turns(verifier, speech, tmp_path):
+    """Two people take turns in each recording, under the same two labels."""
+    turns, people = ["file,start,end,speaker"], ["file,label,speaker"]
+    for number, speeds in enumerate(np.geomspace(0.7, 1.9, 8).reshape(2, 4).T):
+        order = list(product(range(4), enumerate(speeds)))
+        said = [resample(speech[400 * i :], RATE * s, RATE)[: 3 * RATE // 2] for i, (_, s) in order]
+        save(tmp_path / f"in/{number}.wav", np.concatenate(said))
+        turns += [f"{number}.wav,{1.5 * i},{1.5 * i + 1.5},S{i % 2}" for i in range(8)]
+        people += [f"{number}.wav,S{side},p{number}{side}" for side in range(2)]
+
+    def run(*options):
+        arguments = ["audit", tmp_path / "in", "--speakers", tmp_path / "turns.csv", *options]
+        arguments += ["--verifier", verifier, "--quick", "--json", "--out", tmp_path / "out"]
+        return json.loads(CliRunner().invoke(app, list(map(str, arguments))).stdout)
+
+    (tmp_path / "turns.csv").write_text("\n".join(turns))
+    (tmp_path / "people.csv").write_text("\n".join(people))
+    assert "--speaker-table" in run()["error"]
+    result = run("--speaker-table", tmp_path / "people.csv")
+    assert (result["speakers"], result["target_trials"], result["verdict"]) == (8, 16, "leaks")
+    assert any("For 8 of the speakers" in note and "microphone" in note for note in result["notes"])

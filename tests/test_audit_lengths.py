@@ -20,6 +20,7 @@ from voxveil.auditing.recognition import Recognition
 from voxveil.auditing.statistics import ScoreTable
 from voxveil.auditing.systems import FolderSystem, MethodSystem
 from voxveil.auditing.trials import make_trials
+from voxveil.corpus.load import read_corpus
 from voxveil.corpus.utterance import Corpus, Utterance
 from voxveil.engine.voices import Strategy
 from voxveil.methods import METHODS
@@ -89,7 +90,7 @@ def test_the_first_five_share_ties_by_lot():
 def dataset(tmp_path):
     for speaker, index in product(range(6), range(6)):
         save(tmp_path / f"s{speaker}/{index}.wav", babble(1 + index / 4, seed=9 * speaker + index))
-    return load_dataset(tmp_path, [], 0)
+    return load_dataset(read_corpus(tmp_path), [], 0)
 
 
 @pytest.mark.usefixtures("hum")
@@ -111,7 +112,7 @@ def test_tests_are_cut_out_by_the_outputs_clock(tmp_path, monkeypatch):
     burst = np.pad(np.random.default_rng(0).normal(0, 0.1, RATE // 5), RATE // 10)
     for speaker, index in product(range(6), range(16)):
         save(tmp_path / f"s{speaker}/{index // 8}/{index:02}.wav", np.tile(burst, 1 + index))
-    dataset = load_dataset(tmp_path, [], 0)
+    dataset = load_dataset(read_corpus(tmp_path), [], 0)
     clips = MethodSystem("stretch", Strategy.RAND).release(dataset).tests.clips[:8]
     bursts = [ndimage.label(envelope(clip.load(), RATE) > 0.02)[1] for clip in clips]
     assert bursts == list(range(9, 17))
@@ -129,13 +130,13 @@ def test_parts_are_found_in_a_tools_output_of_another_pace(tmp_path):
         save(tmp_path / f"in/s{speaker}/x.wav", tones(32 + speaker))
         save(tmp_path / f"out/s{speaker}/x.wav", tones(32 + speaker, 0.7))
     system = FolderSystem(tmp_path / "out", None, [], Strategy.RAND, 0)
-    test = system.release(load_dataset(tmp_path / "in", [], 0)).tests.clips[0].load()
+    test = system.release(load_dataset(read_corpus(tmp_path / "in"), [], 0)).tests.clips[0].load()
     assert [hum_of(test[:800]), hum_of(test[-800:])] == pytest.approx([660, 820], abs=3)
 
     rows = [f"s{s}/x.wav,s{s},{start},{start + 5}" for s in range(6) for start in (0, 10)]
     (tmp_path / "in/turns.csv").write_text("\n".join(["file,speaker,start,end", *rows]))
     with pytest.raises(voxveil.InputError, match="is not as long as"):
-        system.release(load_dataset(tmp_path / "in/turns.csv", [], 0))
+        system.release(load_dataset(read_corpus(tmp_path / "in/turns.csv"), [], 0))
 
 
 VOCABULARY = ["THE", "OF", "AND", "WATER", "MORNING", "LITTLE", "HOUSE", "BEFORE", "A", "QUICKLY"]

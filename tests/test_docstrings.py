@@ -1,4 +1,4 @@
-"""The public functions of the subpackages say how to call them, and the metrics' examples hold."""
+"""The public functions say how to call them, and the metrics' examples hold."""
 
 import doctest
 import inspect
@@ -16,9 +16,15 @@ METRICS = [
 ]
 NAMES = {
     "activity": "train sweep encode encode_blocks classify serve read_vectors Model.load",
-    "asr": "train encode decode Encoder Encoder.encode Decoder Decoder.decode Encoding.parse",
+    "asr": "train encode decode Encoder Encoder.encode Decoder Decoder.decode Encoding.parse "
+    "serve application audit",
+    "": "anonymize anonymize_array audit score pool demo models ui",
 }
-OTHERS = [f"voxveil.{package}:{name}" for package in NAMES for name in NAMES[package].split()]
+OTHERS = [
+    f"voxveil:{package}.{name}".replace(":.", ":")
+    for package in NAMES
+    for name in NAMES[package].split()
+]
 
 
 @pytest.mark.parametrize("function", METRICS, ids=lambda function: function.__name__)

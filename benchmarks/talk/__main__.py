@@ -19,6 +19,7 @@ from voxveil.auditing.runner import Runner
 from voxveil.auditing.statistics import ScoreTable
 from voxveil.auditing.systems import MethodSystem
 from voxveil.auditing.utility import UtilityMeter
+from voxveil.corpus.load import read_corpus
 from voxveil.engine.voices import Strategy
 from voxveil.parallel import cores
 from voxveil.pretrained.verifier import Verifier
@@ -34,7 +35,7 @@ def main() -> None:
     parser.add_argument("--method", action="append")
     parser.add_argument("--out", type=Path, default=Path("voxveil-talk"))
     arguments = parser.parse_args()
-    dataset = load_dataset(arguments.corpus, arguments.train, MINUTES)
+    dataset = load_dataset(read_corpus(arguments.corpus), arguments.train, MINUTES)
     # Quick leaves out the x-vector network, and the attackers that need a recogniser.
     runner = Runner(dataset, Verifier(campplus.exported()), True, cores(), lambda *_: None)
     meter = UtilityMeter(replace(runner, quick=False))

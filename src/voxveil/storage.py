@@ -18,6 +18,11 @@ PARTS = ".voxveil-*.part"
 _OPEN_FILES = Path("/proc/self/fd")
 
 
+def as_path(path: StrPath | None) -> Path | None:
+    """Take a path that may have been left out."""
+    return None if path is None else Path(path)
+
+
 def as_paths(paths: StrPath | Sequence[StrPath]) -> list[Path]:
     """Take one path or several, and drop repeats."""
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths

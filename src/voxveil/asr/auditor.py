@@ -22,6 +22,7 @@ from voxveil.auditing.runner import Runner, Tables
 from voxveil.auditing.statistics import ScoreTable, nulls
 from voxveil.auditing.utility import compare_words
 from voxveil.cache import once
+from voxveil.corpus.load import read_corpus
 from voxveil.dsp import Floats
 from voxveil.engine.clips import LONGEST, Clip
 from voxveil.errors import UsageError, usable_paths
@@ -60,6 +61,18 @@ def audit(
     """Train attackers on the encodings of the speakers in `train`, and attack those in `corpus`.
 
     The model should not have been trained on the speakers in `corpus`.
+
+    Args:
+        corpus: A folder with a subfolder a speaker, a table or Kaldi directories.
+        train: Such corpora of other speakers.
+        model: `default`, `light` or a file from `train`.
+        progress: Called with a step's name and the share of it that is done.
+
+    Raises:
+        InputError: A corpus cannot be read, or has too few speakers.
+
+    Example:
+        >>> voxveil.asr.audit("interviews", train="others").worst.eer
     """
     opened = Model.open(model)
     with usable_paths():
@@ -89,7 +102,7 @@ class Auditor:
     """The trials and the attacker's training speech, for any number of models."""
 
     def __init__(self, corpus: Path, train: Sequence[Path], progress: Progress) -> None:
-        dataset = load_dataset(corpus, train, _MINUTES, quick=True)
+        dataset = load_dataset(read_corpus(corpus), train, _MINUTES, quick=True)
         if not dataset.others:
             raise UsageError("the attacker needs other speakers to train on: --train CORPUS")
         self._runner = Runner(dataset, None, False, cores(), progress)

@@ -59,7 +59,19 @@ class Offer:
 def application(
     model: Sequence[StrPath | Model] = (), *, token: str | None = None, jobs: int | None = None
 ) -> FastAPI:
-    """Return the service for any ASGI server. Without a `token` it answers everybody."""
+    """Return the service for any ASGI server. Without a `token` it answers everybody.
+
+    Args:
+        model: The models to serve, by name or file. By default ours.
+        token: What a client must send as its bearer token.
+        jobs: How many cores to use. By default all.
+
+    Raises:
+        ModelError: A model is damaged, or wav2vec2 cannot be downloaded.
+
+    Example:
+        >>> uvicorn.run(voxveil.asr.application())
+    """
     decoder, pool = Decoder(model, jobs=1), ThreadPoolExecutor(check_jobs(jobs))
     for one in decoder.models.values():
         wav2vec2.back(one.bottleneck.layer)
@@ -134,7 +146,23 @@ def serve(
     jobs: int | None = None,
     log: Callable[[str], None] = print,
 ) -> None:
-    """Serve until interrupted. Beyond loopback, the variable VOXVEIL_TOKEN must hold a token."""
+    """Serve until interrupted. Beyond loopback, the variable VOXVEIL_TOKEN must hold a token.
+
+    Args:
+        model: The models to serve, by name or file. By default ours.
+        host: The address to listen on.
+        port: The port. 0 is any free one.
+        certfile: A certificate, to serve HTTPS.
+        keyfile: Its private key, if that is a file of its own.
+        jobs: How many cores to use. By default all.
+        log: Is given lines for the operator.
+
+    Raises:
+        UsageError: The token, the certificate or the port cannot be used.
+
+    Example:
+        >>> voxveil.asr.serve(port=8001)
+    """
     token = os.environ.get(TOKEN) or None
     if token and (len(token) < _SHORTEST_TOKEN or not re.fullmatch(r"[!-~]+", token)):
         raise UsageError(f"{TOKEN} needs {_SHORTEST_TOKEN} or more ASCII characters, and no space")

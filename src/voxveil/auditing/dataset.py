@@ -9,7 +9,7 @@ from pathlib import Path
 
 from voxveil.auditing.trials import FEWEST_SPEAKERS, Trials, bounds, in_turn, make_trials
 from voxveil.corpus.load import read_corpus
-from voxveil.corpus.utterance import Utterance
+from voxveil.corpus.utterance import Corpus, Utterance
 from voxveil.engine.clips import LONGEST, Clip, duration, open_clips
 from voxveil.errors import InputError
 
@@ -84,10 +84,10 @@ class AnonymizedData:
 
 
 def load_dataset(
-    original: Path, train: Sequence[Path], minutes: float, *, quick: bool = False
+    corpus: Corpus, train: Sequence[Path], minutes: float, *, quick: bool = False
 ) -> Dataset:
-    """Read and check the unprotected speech, with up to that many minutes for training."""
-    trials = make_trials(read_corpus(original), quick=quick)
+    """Check the unprotected speech, with up to that many minutes for training."""
+    trials = make_trials(corpus, quick=quick)
     others = Speech.open(choose_training(train, trials, minutes)) if train else None
     lists = Speech.open(trials.enrolments), Speech.open(trials.tests)
     dataset = Dataset(trials, *lists, others, others and in_pieces(others))

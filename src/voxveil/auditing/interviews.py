@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import groupby, pairwise
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from voxveil.corpus.utterance import Corpus, Utterance
 from voxveil.engine.voices import Strategy
 from voxveil.errors import InputError, UsageError
 from voxveil.pipeline.job import Job, Options
+from voxveil.storage import StrPath, as_path
 from voxveil.timeline import Segment, merge
 
 _MAX_PAUSE_SECONDS = 1  # Within an utterance.
@@ -22,11 +24,14 @@ _MIN_SECONDS = 1
 _FIRST_LABEL = re.compile(r"(speaker|spk|s)?[ _-]?(0*[01]|a)", re.I)
 
 
-def read_interviews(root: Path, turns: Path | None, table: Path | None) -> tuple[Corpus, list[str]]:
+def read_interviews(
+    original: StrPath, speakers: StrPath | None, speaker_table: StrPath | None
+) -> tuple[Corpus, list[str]]:
     """Return an utterance for each stretch in which one person speaks alone, and notes.
 
-    Each recording is a session. Without `turns` it has one speaker, whom the `table` names.
+    Each recording is a session. Without turns it has one speaker, whom the table names.
     """
+    root, turns, table = Path(original), as_path(speakers), as_path(speaker_table)
     if not root.exists():
         raise UsageError(f"{root}: no such file or folder")
     base, paths = (root, folder.recordings(root)) if root.is_dir() else (root.parent, [root])
@@ -40,14 +45,14 @@ def read_interviews(root: Path, turns: Path | None, table: Path | None) -> tuple
         _check_labels(turns, jobs)
     for job in jobs:
         recording = Path(job.name).with_suffix("").as_posix()
-        known = {"session": job.name, "recording": recording}
+        utterance = partial(Utterance, path=job.source, session=job.name, recording=recording)
         if not turns:
-            utterances.append(Utterance(recording, job.source, people[job]["1"], **known))
+            utterances.append(utterance(recording, speaker=people[job]["1"]))
         own = [Segment(t.start, t.end, speaker=people[job][t.speaker]) for t in job.turns]
         for one in _stretches(own):
             if one.speaker and one.end - one.start >= _MIN_SECONDS:
                 name, span = f"{recording}@{one.start:09.2f}", (one.start, one.end)
-                utterances.append(Utterance(name, job.source, one.speaker, span=span, **known))
+                utterances.append(utterance(name, speaker=one.speaker, span=span))
             else:
                 left_out += one.end - one.start
     if left_out:

@@ -6,18 +6,20 @@ from pathlib import Path
 
 from voxveil.auditing.dataset import load_dataset
 from voxveil.auditing.evaluation import evaluate
+from voxveil.auditing.interviews import read_interviews
 from voxveil.auditing.repeats import find_repeats
 from voxveil.auditing.report.files import check_folder, write_report, write_telling_words
 from voxveil.auditing.results import Audit
 from voxveil.auditing.runner import Runner
 from voxveil.auditing.systems import FolderSystem, MethodSystem, System, Unprotected
 from voxveil.auditing.utility import UtilityMeter
+from voxveil.corpus.load import read_corpus
 from voxveil.engine.voices import Strategy
 from voxveil.errors import ModelError, UsageError, needs_extra, usable_paths
 from voxveil.methods import find_method
 from voxveil.parallel import Progress, cores
 from voxveil.pretrained import verifier as verifiers
-from voxveil.storage import StrPath, as_paths
+from voxveil.storage import StrPath, as_path, as_paths
 
 TRAINING_MINUTES, _QUICK_MINUTES = 90, 12
 
@@ -28,6 +30,8 @@ def audit(
     *,
     method: str | Sequence[str | System] = (),
     strategy: str | None = None,
+    speakers: StrPath | None = None,
+    speaker_table: StrPath | None = None,
     train: StrPath | Sequence[StrPath] = (),
     train_anonymized: StrPath | Sequence[StrPath] = (),
     enrol_anonymized: StrPath | None = None,
@@ -44,6 +48,8 @@ def audit(
         anonymized: Another tool's output for it.
         method: Our methods to audit, by name, or systems of your own.
         strategy: How voices are assigned: by our methods (default `rand`), and by the other tool.
+        speakers: A file or a folder of turns. `original` is then a recording or a folder of them.
+        speaker_table: A table of who is behind each label of each recording.
         train: Corpora of other speakers for the attacker. Without any, it learns from the
             enrolments alone.
         train_anonymized: The other tool's output for those, with a voice for each utterance.
@@ -54,6 +60,12 @@ def audit(
         out: A folder for the page, the JSON and the score files. The words that give speakers
             away go to a folder beside it, whose name ends in `.private`.
         progress: Called with a step's name and the share of it that is done.
+
+    Raises:
+        VoxveilError: If the call is wrong, or a corpus cannot be read or has too few speakers.
+
+    Example:
+        >>> voxveil.audit("interviews", method="neural").findings[0].verdict
     """
     with needs_extra("audit"):  # Some of these are needed only after minutes of work.
         for package in ("jinja2", "matplotlib", "scikit-learn", "speechmos", "torch"):
@@ -65,7 +77,7 @@ def audit(
     if anonymized is not None:
         if chosen is Strategy.PERM and enrol_anonymized is None:
             raise UsageError("under perm the attacker needs draws of their own: --enrol-anonymized")
-        second = None if enrol_anonymized is None else Path(enrol_anonymized)
+        second = as_path(enrol_anonymized)
         systems.append(FolderSystem(Path(anonymized), second, hidden, chosen, minutes))
     elif hidden or enrol_anonymized is not None:
         raise UsageError("--train-anonymized and --enrol-anonymized need ANONYMIZED too")
@@ -81,7 +93,11 @@ def audit(
     with usable_paths():
         if out is not None:
             check_folder(Path(out), private=not quick)
-        dataset = load_dataset(Path(original), others, minutes, quick=quick)
+        if speakers is None and speaker_table is None:
+            corpus, left_out = read_corpus(Path(original)), list[str]()
+        else:
+            corpus, left_out = read_interviews(original, speakers, speaker_table)
+        dataset = load_dataset(corpus, others, minutes, quick=quick)
         loaded, notes = _load_verifier(verifier)
         anonymizations = [(one, one.release(dataset)) for one in systems or [Unprotected()]]
 
@@ -96,7 +112,7 @@ def audit(
         targets,
         int(trials.tried.sum()) - targets,
         Path(verifier or verifiers.DEFAULT).name if loaded else None,
-        [*_notes(runner), *notes],
+        [*left_out, *_notes(runner), *notes],
     )
     if out is not None:
         progress("Writing the report", 0)

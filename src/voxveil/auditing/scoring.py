@@ -27,7 +27,21 @@ class Scored:
 
 
 def score(scores: StrPath, trials: StrPath) -> Scored:
-    """Measure a Kaldi score file against a trial list. Their order does not matter."""
+    """Measure a Kaldi score file against a trial list. Their order does not matter.
+
+    Args:
+        scores: Lines of speaker, utterance and score. A higher score means the same speaker.
+        trials: Lines of speaker, utterance, and `target` or `nontarget`.
+
+    Returns:
+        The measures. Rates are fractions.
+
+    Raises:
+        InputError: A file is damaged, or a trial has no score.
+
+    Example:
+        >>> voxveil.score("scores", "trials").eer
+    """
     values, labels = read_scored(Path(scores), Path(trials))
     if labels.all() or not labels.any():
         raise InputError(f"{trials}: needs both target and nontarget trials")

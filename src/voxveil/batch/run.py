@@ -21,7 +21,7 @@ from voxveil.methods import Steps, find_method
 from voxveil.pipeline.job import Options, split_names
 from voxveil.pipeline.stages import prepare
 from voxveil.redact.request import Request
-from voxveil.storage import StrPath, as_paths
+from voxveil.storage import StrPath, as_path, as_paths
 
 
 def anonymize(
@@ -87,33 +87,29 @@ def anonymize(
         method=method,
         strategy=Strategy.named(strategy or ("rand" if speaker_table is None else "perm")),
         speakers=parse_speakers(speakers),
-        speaker_table=_path(speaker_table),
+        speaker_table=as_path(speaker_table),
         verifier=parse_verifier(verifier),
         mute=annotations.parse_mute(mute),
         redact=Request.parse(split_names(redact), as_paths(words), language),
         words=as_paths(words),
-        review=_path(review),
+        review=as_path(review),
         fill=fill,
         keep=split_names(keep),
         unclear=unclear,
         rename=rename,
-        private=parse_private(_path(private), source, target),
+        private=parse_private(as_path(private), source, target),
         force=force,
         scheduler=scheduler,
     )
     found = find_method(method, intonation="intonation" in options.keep)
     with Engine(found, jobs, shared=options.private is not None) as engine:
         plan = make_plan(source, target, options)
-        check_paths(plan, options, _path(key))
+        check_paths(plan, options, as_path(key))
         annotations.annotate(plan, options)
-        _carry_out(plan, options, _path(key), engine, progress)
+        _carry_out(plan, options, as_path(key), engine, progress)
     if options.review and plan.done:
         write_review(options.review, plan, options)
     return make_report(plan, options, found.weakness, keyed=key is not None)
-
-
-def _path(path: StrPath | None) -> Path | None:
-    return None if path is None else Path(path)
 
 
 def _carry_out(

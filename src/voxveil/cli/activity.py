@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 import voxveil
-from voxveil.cli.console import AsJson, Force, explained, print_json, progress, say, table
+from voxveil.cli.console import AsJson, Force, explained, given, print_json, progress, say, table
 from voxveil.errors import UsageError
 
 if TYPE_CHECKING:
@@ -47,18 +47,9 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Train a model on your own recordings."""
+    arguments = given(locals())
     with explained(as_json), progress() as advance:
-        result = voxveil.activity.train(
-            corpus,
-            out=out,
-            preset=preset,
-            beta=beta,
-            speech=speech or (),
-            adversary=adversary,
-            talk=talk or (),
-            force=force,
-            progress=advance,
-        )
+        result = voxveil.activity.train(**arguments, progress=advance)
     for warning in result.warnings:
         _log(f"warning: {warning}")
     if as_json:
@@ -88,22 +79,11 @@ def encode(
     as_json: AsJson = False,
 ) -> None:
     """Be a sensor: turn sound into noisy vectors, and store or send them."""
+    arguments = given(locals())
     with explained(as_json):
         if as_json and vectors == "-":
             raise UsageError("--json and the vectors cannot share standard output")
-        result = voxveil.activity.encode(
-            audio,
-            vectors,
-            model=model,
-            rate=rate,
-            channels=channels,
-            broker=broker,
-            cafile=cafile,
-            room=room,
-            sensor=sensor,
-            force=force,
-            log=_log,
-        )
+        result = voxveil.activity.encode(**arguments, log=_log)
     for warning in result.warnings:
         _log(f"warning: {audio}: {warning}")
     if as_json:
@@ -153,19 +133,9 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Measure what each beta costs in activity F1, and what an eavesdropper learns."""
+    arguments = given(locals())
     with explained(as_json), progress() as advance:
-        result = voxveil.activity.sweep(
-            corpus,
-            attack=attack,
-            beta=beta or (),
-            seeds=seeds,
-            fold=fold or (),
-            preset=preset,
-            speech=speech or (),
-            budget=budget,
-            out=out,
-            progress=advance,
-        )
+        result = voxveil.activity.sweep(**arguments, progress=advance)
     if as_json:
         return print_json(result.as_json())
     _show(result)

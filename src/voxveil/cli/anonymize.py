@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 import voxveil
-from voxveil.cli.console import AsJson, Force, Jobs, explained, print_json, progress, say
+from voxveil.cli.console import AsJson, Force, Jobs, explained, given, print_json, progress, say
 from voxveil.methods import METHODS
 
 _METHODS = (
@@ -99,31 +99,9 @@ def anonymize(
     as_json: AsJson = False,
 ) -> None:
     """Write the same words with the same timing in another voice."""
+    arguments = given(locals())
     with explained(as_json), progress() as advance:
-        report = voxveil.anonymize(
-            source,
-            target,
-            method=method,
-            strategy=strategy,
-            key=key,
-            speakers=speakers,
-            speaker_table=speaker_table,
-            verifier=verifier,
-            mute=mute,
-            redact=redact or (),
-            words=words or (),
-            language=language,
-            review=review,
-            fill=fill,
-            rename=rename,
-            private=private,
-            scheduler=scheduler,
-            keep=keep or (),
-            unclear=unclear,
-            force=force,
-            jobs=jobs,
-            progress=partial(advance, "Anonymizing"),
-        )
+        report = voxveil.anonymize(**arguments, progress=partial(advance, "Anonymizing"))
     show(report, target, as_json)
 
 

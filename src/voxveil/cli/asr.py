@@ -8,7 +8,17 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 import voxveil
-from voxveil.cli.console import AsJson, Force, Jobs, explained, print_json, progress, say, table
+from voxveil.cli.console import (
+    AsJson,
+    Force,
+    Jobs,
+    explained,
+    given,
+    print_json,
+    progress,
+    say,
+    table,
+)
 
 app = Typer(
     no_args_is_help=True, help="Recognize speech on a server that gets little of the voice."
@@ -29,15 +39,9 @@ def encode(
     as_json: AsJson = False,
 ) -> None:
     """Be the device: turn speech into an encoding."""
+    arguments = given(locals())
     with explained(as_json), progress() as advance:
-        result = voxveil.asr.encode(
-            audio,
-            encoded,
-            model=model,
-            force=force,
-            jobs=jobs,
-            progress=partial(advance, "Encoding"),
-        )
+        result = voxveil.asr.encode(**arguments, progress=partial(advance, "Encoding"))
     for warning in result.warnings:
         say(f"warning: {audio}: {warning}", aside=True)
     if as_json:
@@ -73,16 +77,9 @@ def serve(
     jobs: Jobs = None,
 ) -> None:
     """Be the server: decode over HTTP."""
+    arguments = given(locals())
     with explained(False):
-        voxveil.asr.serve(
-            model=model or (),
-            host=host,
-            port=port,
-            certfile=certfile,
-            keyfile=keyfile,
-            jobs=jobs,
-            log=partial(say, aside=True),
-        )
+        voxveil.asr.serve(**arguments, log=partial(say, aside=True))
 
 
 @app.command()
@@ -124,10 +121,9 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Train a model on your own speech. Options that are left out are the preset's."""
-    given = {name: value for name, value in locals().items() if value is not None}
-    del given["as_json"]
+    arguments = given(locals())
     with explained(as_json), progress() as advance:
-        result = voxveil.asr.train(**given, progress=advance)
+        result = voxveil.asr.train(**arguments, progress=advance)
     if as_json:
         return print_json(asdict(result))
     say(f"Wrote {out}, model {result.identity}. The device's work is {result.device_share:.0%}.")

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from voxveil.cli.console import AsJson, explained, print_json, progress, say, table
-from voxveil.errors import needs_extra
+import voxveil
+from voxveil.cli.console import AsJson, explained, given, print_json, progress, say, table
 
 if TYPE_CHECKING:
     from voxveil.auditing.results import Audit
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def audit(
     original: Annotated[
-        Path, Argument(help="A folder with a subfolder a speaker, a CSV or Kaldi directories.")
+        Path, Argument(help="A folder of speakers or interviews, a CSV or Kaldi directories.")
     ],
     anonymized: Annotated[Path | None, Argument(help="Another tool's output for it.")] = None,
     method: Annotated[
@@ -23,6 +23,11 @@ def audit(
     strategy: Annotated[
         str | None, Option(help="How voices are assigned: const, perm or rand.")
     ] = None,
+    speakers: Annotated[
+        Path | None,
+        Option(metavar="TURNS", help="Who speaks when, for recordings with several people."),
+    ] = None,
+    speaker_table: Annotated[Path | None, Option(help="A CSV of who is behind each label.")] = None,
     train: Annotated[
         list[Path] | None, Option(help="Other speakers for the attacker. Can be repeated.")
     ] = None,
@@ -41,27 +46,14 @@ def audit(
     as_json: AsJson = False,
 ) -> None:
     """Measure how well attackers who know the method still find the speakers."""
+    arguments = given(locals())
     with explained(as_json), progress() as advance:
-        with needs_extra("audit"):
-            from voxveil.auditing import run
-            from voxveil.auditing.report import files
-        result = run.audit(
-            original,
-            anonymized,
-            method=method or (),
-            strategy=strategy,
-            train=train or (),
-            train_anonymized=train_anonymized or (),
-            enrol_anonymized=enrol_anonymized,
-            verifier=verifier,
-            language=language,
-            quick=quick,
-            out=out,
-            progress=advance,
-        )
+        result = voxveil.audit(**arguments, progress=advance)
     if as_json:
         print_json(result.as_json())
     else:
+        from voxveil.auditing.report import files
+
         _show(result)
         say(f"The full report is {out / 'report.html'}.")
         if not quick:

@@ -18,6 +18,11 @@ Jobs = Annotated[int | None, typer.Option(help="How many cores to use.", show_de
 _LOG_SECONDS = 10  # Between lines of progress where there is no terminal.
 
 
+def given(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Take a command's `locals()`, and return the arguments for the function of the same name."""
+    return {name: one for name, one in arguments.items() if one is not None and name != "as_json"}
+
+
 def say(line: str, *, aside: bool = False) -> None:
     """Print one line, to stderr if it is an `aside`. A file's name cannot steer the terminal."""
     plain = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)

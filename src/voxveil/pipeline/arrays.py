@@ -41,9 +41,14 @@ def anonymize_array(
         audio: (frames,) or (frames, channels); floats with full scale at 1, int16 or int32.
         rate: Frames a second.
         speaker: The speaker's id, which the strategy `perm` needs.
+        method: A voice method's name, or your own. One that changes the timing changes `frames`.
+        strategy: A new voice for each call (`rand`), `perm` or `const`.
+        key: A secret file. Since each call is a run of its own, `perm` and `const` need one.
+        keep: `intonation` passes on the melody.
+        unclear: What to do with speech that would come out as nonsense: `stop`, `mute` or `speak`.
+        jobs: How many cores to use. By default all.
 
-    The other options are those of `anonymize`. Since each call is a run of its own, `perm` and
-    `const` need a `key`. What `anonymize` would warn of is a `RuntimeWarning`.
+    What `anonymize` would warn of is a `RuntimeWarning`.
 
     Raises:
         UsageError: If the array or an option is wrong.

@@ -14,6 +14,10 @@ def models(folder: StrPath | None = None, *, all: bool = False) -> Path:
 
     After this, anonymizing uses no network, and with `all` nor do redaction and recognition.
 
+    Args:
+        folder: A folder that holds the models, such as a copy of another machine's.
+        all: Also get those for redaction and recognition.
+
     Raises:
         ModelError: If a download fails, or `folder` lacks a model.
 

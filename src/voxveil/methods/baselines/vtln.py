@@ -61,7 +61,7 @@ def fit_warps(own: Floats, theirs: Floats) -> warp.Angles:
     unrelated speech gives unlike classes, and a free fit would turn one vowel into another.
     """
     # Smoothed, or interpolation alone would bring every warp closer than none.
-    own, theirs = (np.apply_along_axis(smooth, 1, side, _BAND_KERNEL) for side in (own, theirs))
+    own, theirs = (np.stack([smooth(row, _BAND_KERNEL) for row in side]) for side in (own, theirs))
     warped = np.stack([warp.warp(own, CENTRES, warp.power(CENTRES, gamma)) for gamma in GAMMAS])
     gaps = warped[:, :, None] - theirs
     # Less the mean gap, which is mostly that between two microphones.
