@@ -66,11 +66,16 @@ def test_blocks_make_no_difference(spans, cuts, tone):
     assert all((whole[(times >= s.start) & (times < s.end)] < 0.1).all() for s in spans)
 
 
-@pytest.mark.parametrize("span", ["2-3", "1.5-2.5", "1:00-1:01"])
+@pytest.mark.parametrize("span", ["2-3", "1.5-3.5", "1:00-1:01"])
 def test_a_span_outside_the_file_is_an_error(span, tmp_path):
     with pytest.raises(voxveil.InputError, match=r"in\.wav: ends at 0:02\.0"):
         run(save(tmp_path / "in.wav"), tmp_path / "out.wav", mute=span)
     assert not (tmp_path / "out.wav").exists()
+
+
+def test_a_span_may_end_on_the_next_whole_second(tmp_path):
+    run(save(tmp_path / "in.wav", babble(2.1)), tmp_path / "out.wav", mute="1-3", method=Noisy())
+    assert not soundfile.read(tmp_path / "out.wav")[0][RATE:].any()
 
 
 def test_subtitles_count_from_the_picture_and_editors_from_the_sound(tmp_path):

@@ -16,7 +16,7 @@ from voxveil.parallel import in_order
 from voxveil.pipeline.job import Job, Options
 from voxveil.timeline import Conversion, Segment, clock, merge
 
-_OVERHANG_SECONDS = 0.25  # By which a span may pass the end, as rounded times do.
+_OVERHANG_SECONDS = 1  # By which a span may pass the end, as times in whole seconds do.
 _CONTRAST_THRESHOLD = 0.35
 _Result = TypeVar("_Result")
 

@@ -14,7 +14,7 @@ from voxveil.methods.baselines.vocoded import Vocoded
 
 GAMMAS = np.arange(-12, 11, 2) / 100
 
-_BAND_KERNEL = np.array([1, 4, 6, 4, 1], np.float32) / 16
+_BAND_KERNEL = (np.array([1, 4, 6, 4, 1]) / 16).astype(np.float32)
 _DEPARTURE_PENALTY = 30  # On the square of a class's distance from the common warp.
 _GLIDE_FRAMES = 7  # Frames over which one class's warp passes into the next one's.
 
