@@ -25,4 +25,5 @@ docs: .venv/dev
 
 .venv/dev: .venv/base
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-deps senko==0.2.2
 	touch $@

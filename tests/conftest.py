@@ -3,9 +3,10 @@ import soundfile
 from hypothesis import settings
 
 import voxveil
-from tests.helpers import RATE, STORED, Hum
+from tests.helpers import RATE, STORED, Hum, say
 from voxveil.dsp.signal import resample
 from voxveil.methods import METHODS
+from voxveil.tools.demo import TEXT
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
 settings.load_profile("seeded")
@@ -32,9 +33,15 @@ def demo(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def speech(demo):
-    """The demo's sentence at 16 kHz."""
+def demo_speech(demo):
+    """The demo's sentence at 16 kHz. It is clearer than `speech`, but in a voice of `neural`."""
     return resample(*soundfile.read(demo.source, dtype="float32"), RATE)
+
+
+@pytest.fixture(scope="session")
+def speech():
+    """The demo's sentence at 16 kHz, in a voice that is no method's own."""
+    return say(TEXT.replace("saw", "sah"))  # Flite slurs the usual spelling.
 
 
 @pytest.fixture(scope="session")

@@ -43,7 +43,7 @@ def test_masks_keep_to_the_constraint():
 def test_a_mask_moves_a_formant_and_the_pitch_by_the_formulas(mask):
     method = find_method("voicemask")
     found = vocoder.analyse(
-        method.convert(vowel(100, [2000])[0], RATE, mask, np.random.default_rng(0))
+        method.convert(vowel(100, [2000])[0], RATE, mask, np.random.default_rng(0)).audio
     )
     peak = found.envelope[10:-10].mean(0).argmax()
     assert mask.sources[peak] / np.pi * 8000 == pytest.approx(2000, abs=110)
@@ -86,11 +86,11 @@ def test_the_graphs_compute_what_was_trained(speech):
 
 @pytest.mark.parametrize("method", VOCODED)
 @pytest.mark.parametrize("rate", [16000, 44100])
-def test_the_words_stay(method, rate, speech, wav2vec2):
+def test_the_words_stay(method, rate, demo_speech, wav2vec2):
     converted = find_method(method).convert(
-        resample(speech, RATE, rate), rate, drawn(method)[0], np.random.default_rng(0)
+        resample(demo_speech, RATE, rate), rate, drawn(method)[0], np.random.default_rng(0)
     )
-    said, heard = map(wav2vec2.transcribe, (speech, resample(converted, rate, RATE)))
+    said, heard = map(wav2vec2.transcribe, (demo_speech, resample(converted.audio, rate, RATE)))
     result = word_errors(said, heard, language="en")
     assert result.words > 8
     assert result.errors <= 0.2 * result.words
@@ -149,7 +149,7 @@ def test_pseudo_speakers_are_selected_as_asked(distance):
 
 
 def test_a_pool_from_a_users_speakers(speech, tmp_path):
-    steps = (0.9, 0.95, 1.5, 1.6)
+    steps = (0.6, 0.65, 1.05, 1.1)
     for step in steps:
         save(tmp_path / f"people/{step}/a.wav", resample(speech, RATE, RATE * step))
     save(tmp_path / "people/mute/a.wav", np.zeros(RATE))

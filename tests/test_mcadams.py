@@ -32,7 +32,10 @@ def plain_mcadams(audio, exponent):
 @pytest.mark.parametrize("exponent", [0.5, 0.7, 0.9])
 def test_against_a_plain_implementation(exponent, speech):
     audio = speech + 1e-4 * np.random.default_rng(0).standard_normal(len(speech), np.float32)
-    found, expected = McAdams().convert(audio, RATE, exponent, None), plain_mcadams(audio, exponent)
+    found, expected = (
+        McAdams().convert(audio, RATE, exponent, None).audio,
+        plain_mcadams(audio, exponent),
+    )
     found, expected = (side[480:-480] / np.abs(side[480:-480]).max() for side in (found, expected))
     np.testing.assert_allclose(found, expected, atol=1e-3)
 
@@ -41,7 +44,9 @@ def test_against_a_plain_implementation(exponent, speech):
 def test_a_resonance_moves_by_the_formula_at_any_rate(rate):
     noise = np.random.default_rng(0).standard_normal(4 * rate)
     audio = signal.lfilter(*signal.iirpeak(600, 30, fs=rate), noise).astype(np.float32)
-    hertz, power = signal.welch(McAdams().convert(audio, rate, 0.7, None), rate, nperseg=rate // 20)
+    hertz, power = signal.welch(
+        McAdams().convert(audio, rate, 0.7, None).audio, rate, nperseg=rate // 20
+    )
     angle = (2 * np.pi * 600 / 16000) ** 0.7
     assert hertz[power.argmax()] == pytest.approx(angle * 16000 / (2 * np.pi), abs=40)
 

@@ -6,13 +6,15 @@ import librosa
 import numpy as np
 import pytest
 import soundfile
+from rapidfuzz.distance import Levenshtein
 from scipy import ndimage, stats
 
 import voxveil
-from tests.helpers import DATA, RATE, decoded, needs_data, save
+from tests.helpers import DATA, RATE, decoded, needs_data, save, say
 from voxveil.dsp import vocoder
 from voxveil.dsp.signal import like, resample, rms
-from voxveil.engine import guard
+from voxveil.engine import chunks, guard, runner
+from voxveil.engine.chunks import join
 from voxveil.engine.voices import Assignment, Strategy
 from voxveil.keys import Key
 from voxveil.methods import find_method
@@ -40,11 +42,31 @@ def test_each_voice_says_the_words_on_time(base, shift, speech, wav2vec2):
     assert guard.resemblance(speech, voxveil.Conversion(output), RATE)[0] < guard.THRESHOLD / 2
 
 
-def test_no_word_is_lost_at_a_seam(speech, wav2vec2, fixed):
-    hurried = resample(speech[: np.flatnonzero(np.abs(speech) > 0.02)[-1]], 1.15 * RATE, RATE)
-    output = voxveil.anonymize_array(np.tile(hurried, 7), RATE, **fixed)
-    for sentence in np.split(output, 7):
-        assert word_errors(TEXT, wav2vec2.transcribe(sentence)).errors <= 3
+def test_no_word_is_lost_at_a_seam(wav2vec2, fixed, monkeypatch):
+    text = "my brother knew where the money was and why nobody would ever believe the women"
+    audio = say(text)
+
+    def errors():
+        """Count letters, since the judge's spaces and spelling vary by themselves."""
+        output = voxveil.anonymize_array(audio, RATE, **fixed)
+        heard = wav2vec2.transcribe(output).lower()
+        return Levenshtein.distance(text.replace(" ", ""), heard.replace(" ", ""))
+
+    def with_gaps(converted, rate):
+        for block in join(converted, rate):
+            block.audio[: rate // 10] = block.audio[-rate // 10 :] = 0
+            yield block
+
+    whole = errors()
+    monkeypatch.setattr(chunks, "_MIN_SECONDS", 1)
+    monkeypatch.setattr(chunks, "_MAX_SECONDS", 2)
+    seams = [chunk.start + chunk.before for chunk in chunks.split([audio[:, None]], RATE)][1:]
+    assert seams
+    assert all(rms(audio[seam - RATE // 10 : seam + RATE // 10]) > rms(audio) / 4 for seam in seams)
+    assert whole <= 1
+    assert errors() <= whole + 1
+    monkeypatch.setattr(runner, "join", with_gaps)
+    assert errors() > whole + 1
 
 
 def test_silence_stays_silent_and_quiet_stays_quiet(speech, fixed):
@@ -53,7 +75,8 @@ def test_silence_stays_silent_and_quiet_stays_quiet(speech, fixed):
     output = voxveil.anonymize_array(np.concatenate([quiet, gap, quiet]), RATE, **fixed)
     assert not output[len(speech) + RATE // 3 : -len(speech) - RATE // 3].any()
     assert rms(output[: len(speech)]) == pytest.approx(0.001, rel=0.3)
-    assert not voxveil.anonymize_array(gap, RATE).any()
+    with pytest.warns(RuntimeWarning, match="output is silent"):
+        assert not voxveil.anonymize_array(gap, RATE).any()
 
 
 def test_the_level_of_an_ordinary_recording_does_not_pass(speech, fixed):
@@ -77,7 +100,8 @@ WORDLESS = {
 
 @pytest.mark.parametrize("name", WORDLESS)
 def test_other_sounds_become_silence(name):
-    assert not voxveil.anonymize_array(0.1 * WORDLESS[name], RATE).any()
+    with pytest.warns(RuntimeWarning, match="output is silent"):
+        assert not voxveil.anonymize_array(0.1 * WORDLESS[name], RATE).any()
 
 
 def test_a_version_1_key_keeps_its_voices(fixed):
@@ -115,24 +139,41 @@ def test_each_recording_gets_its_own_style_and_keeps_its_voice(speech):
     assert not np.allclose(convert(speech, first), convert(speech, other), atol=1e-3)
 
 
-def test_intonation_is_kept_only_if_asked(speech, wav2vec2, fixed):
+MELODIES = {
+    "waves": lambda time: np.sin(25 * time),
+    "rise": lambda time: 2 * time - 1,
+    "step": lambda time: np.where(time < 0.4, -1, 0.5),
+}
+
+
+@pytest.mark.parametrize("name", MELODIES)
+@pytest.mark.parametrize("keep", ["", "intonation"])
+def test_intonation_is_kept_only_if_asked(name, keep, speech, wav2vec2, fixed):
+    """A melody is compared with its mirror image, so that the voice's own melody cancels."""
     source = vocoder.analyse(speech)
-    melody = 150 / 1.4 ** np.sin(np.arange(len(source.pitch)) / 17)
-    sung = replace(source, pitch=np.where(source.pitch > 0, melody, 0).astype(np.float32))
-    audio = like(vocoder.synthesize(sung, np.random.default_rng(0)), RATE, speech, RATE)
-    tracks = {}
-    for keep in ("", "intonation"):
+    octaves = MELODIES[name](np.linspace(0, 1, len(source.pitch))) / 3
+    voiced = np.flatnonzero(ndimage.binary_erosion(source.pitch > 0, np.ones(7)))
+    tracks = []
+    for melody in (130 * 2**octaves, 130 / 2**octaves):
+        sung = replace(source, pitch=np.where(source.pitch > 0, melody, 0).astype(np.float32))
+        audio = like(vocoder.synthesize(sung, np.random.default_rng(0)), RATE, speech, RATE)
         output = voxveil.anonymize_array(audio, RATE, keep=keep, **fixed)
-        tracks[keep] = librosa.yin(
-            output, fmin=55, fmax=400, sr=RATE, hop_length=160, frame_length=800
-        )
-    voiced = ndimage.binary_erosion(source.pitch > 0, np.ones(7))[: len(tracks[""])]
-    for keep, track in tracks.items():
-        correlation = stats.spearmanr(track[voiced], melody[: len(track)][voiced]).statistic
-        assert correlation > 0.7 if keep else correlation < 0.5
-    middles = [np.median(track[voiced]) for track in tracks.values()]
+        hertz = librosa.yin(output, fmin=55, fmax=400, sr=RATE, hop_length=160, frame_length=800)
+        tracks.append(np.log2(hertz[voiced]))
+    passed = stats.theilslopes(tracks[0] - tracks[1], 2 * octaves[voiced]).slope
+    assert passed == pytest.approx(1 if keep else 0, abs=0.2)
+    assert word_errors(TEXT, wav2vec2.transcribe(output)).errors <= 2
+
+
+def test_kept_intonation_does_not_keep_the_mean_pitch(speech, fixed):
+    source, middles = vocoder.analyse(speech), []
+    for factor in (1, 2):
+        moved = replace(source, pitch=factor * source.pitch)
+        audio = like(vocoder.synthesize(moved, np.random.default_rng(0)), RATE, speech, RATE)
+        output = voxveil.anonymize_array(audio, RATE, keep="intonation", **fixed)
+        hertz = librosa.yin(output, fmin=55, fmax=400, sr=RATE, hop_length=160, frame_length=800)
+        middles.append(np.median(hertz[np.flatnonzero(source.pitch)]))
     assert middles[1] == pytest.approx(middles[0], rel=0.2)
-    assert word_errors(TEXT, wav2vec2.transcribe(output)).errors <= 3
 
 
 def test_ruined_speech_stops_the_job_with_its_time_and_cause(speech, tmp_path, fixed):

@@ -35,8 +35,8 @@ def test_the_commands_read_the_words_without_pytorch(demo, tmp_path):
 
 
 @pytest.mark.parametrize("model", ["default", "light"])
-def test_a_long_recording_keeps_its_words_in_few_bits(model, speech):
-    audio = resample(np.tile(speech, 12), RATE, 44_100)
+def test_a_long_recording_keeps_its_words_in_few_bits(model, demo_speech):
+    audio = resample(np.tile(demo_speech, 12), RATE, 44_100)
     encoding = Encoder(model).encode(np.stack([audio, -audio], 1), 44_100)
     assert word_errors(f"{TEXT} " * 12, Decoder().decode(encoding)).rate < 0.15
     assert 8 * len(bytes(encoding)) < 4000 * len(audio) / 44_100
