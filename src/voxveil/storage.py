@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from voxveil.errors import OutputError, UsageError, writing
+from voxveil.errors import OutputError, UsageError, usable_paths, writing
 
 StrPath = str | os.PathLike[str]
 
@@ -76,6 +76,14 @@ def temporary_folder(parent: Path) -> Iterator[Path]:
         yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def check_exists(*paths: StrPath) -> None:
+    """Refuse a mistyped path before the work starts."""
+    for path in paths:
+        with usable_paths():
+            if not Path(path).exists():
+                raise UsageError(f"{path}: no such file or folder")
 
 
 def check_writable(folder: Path) -> None:

@@ -10,7 +10,7 @@ from voxveil.batch.review import is_ours
 from voxveil.errors import UsageError, needs_extra, usable_paths
 from voxveil.pipeline.files import inspect
 from voxveil.pipeline.job import Options
-from voxveil.storage import StrPath, check_output, identity, real
+from voxveil.storage import StrPath, check_exists, check_output, identity, real
 
 MAX_SPEAKERS = 32
 
@@ -43,6 +43,7 @@ def parse_verifier(name: StrPath | None) -> Path | None:
 @usable_paths()
 def parse_private(private: Path | None, source: Path, target: Path) -> Path | None:
     """Return the place of a folder's records, which is usually beside it."""
+    check_exists(source)
     if source.is_dir():
         whole = Path(os.path.abspath(target))  # noqa: PTH100
         return private or whole.parent / f"{whole.name}.private"
@@ -68,7 +69,8 @@ def check_paths(plan: Plan, options: Options, key: Path | None) -> None:
     if options.review:
         _check_review(options.review, plan, options, inputs)
     if not options.private:
-        inspect(plan.jobs[0], force=options.force or options.rename)
+        (job,) = plan.jobs
+        inspect(job, force=options.force or (options.rename and job.target != plan.target))
 
 
 def _paths(*values: object) -> list[Path]:

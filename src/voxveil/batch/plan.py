@@ -80,12 +80,8 @@ class Plan:
 @usable_paths()
 def make_plan(source: Path, target: Path, options: Options) -> Plan:
     """Plan a file, a folder or a Kaldi directory."""
-    plan, by_speaker = (
-        Plan(source, target),
-        options.strategy is Strategy.PERM and not options.speakers,
-    )
-    if not source.exists():
-        raise UsageError(f"{source}: no such file or folder")
+    plan = Plan(source, target)
+    by_speaker = options.strategy is Strategy.PERM and not options.speakers
     if options.private:
         _check_folders(source, target, options.private)
         if (source / kaldi.INDEX).exists():

@@ -135,8 +135,10 @@ def _carry_out(
             )
             key = key or records.own_key()
         key = key or Key()
-        names = Names(key) if options.rename else None
-        if names:
+        names = None
+        if options.rename:
+            # Single files from different folders may have one name, and go to one folder.
+            names = Names(key if records else Key())
             names.rename(plan)
         assign_voices(plan, people, Assignment(options.strategy, key), engine.method)
         lists = sidecars.rename_lists(plan, names) if names else {}

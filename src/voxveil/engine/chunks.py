@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import ramp
@@ -94,17 +95,15 @@ def join(converted: Iterable[tuple[Chunk, Conversion]], rate: int) -> Iterator[C
     for chunk, conversion in converted:
         edges = np.array([chunk.before, len(chunk.audio) - chunk.after])
         first, end = np.rint(conversion.time_map.forward(edges / rate) * rate).astype(int).tolist()
+        first = min(first, len(conversion.audio) - 1)
+        end = max(end, first + 1)  # An empty block could have no map.
         block = conversion.audio[first:end].copy()
         if size := min(len(overhang), len(block)):
             block[:size] = overhang[:size] + rise[:size] * (block[:size] - overhang[:size])
         overhang = conversion.audio[end : end + len(rise)]
 
-        pairs = np.array([conversion.time_map.inputs, conversion.time_map.outputs]).T * rate
-        ends = np.array([[edges[0], first], [edges[1], end]])
-        inside = ((pairs > ends[0] + 1) & (pairs < ends[1] - 1)).all(1)
-        pairs = np.vstack([ends[0], pairs[inside], ends[1]]) + np.array(
-            [chunk.start, position - first]
-        )
+        pairs = _pairs_between(conversion.time_map, (edges[0], first), (edges[1], end), rate)
+        pairs += (chunk.start, position - first)
         offset = chunk.start / rate
         yield Conversion(
             block,
@@ -113,6 +112,16 @@ def join(converted: Iterable[tuple[Chunk, Conversion]], rate: int) -> Iterator[C
             [s.shifted(offset) for s in conversion.unclear if _is_own(s, chunk, rate)],
         )
         position += len(block)
+
+
+def _pairs_between(
+    time_map: TimeMap, first: tuple[int, int], last: tuple[int, int], rate: int
+) -> NDArray[np.float64]:
+    """Return a part of a map as pairs of frames, so far apart that rounding cannot join two."""
+    pairs = np.column_stack([time_map.inputs, time_map.outputs]) * rate
+    pairs = pairs[(first[0] < pairs[:, 0]) & (pairs[:, 0] < last[0])]
+    spread = np.linspace(0.1, 0.4, len(pairs))[:, None]
+    return np.vstack([first, pairs.clip(first, np.subtract(last, 0.5)) + spread, last])
 
 
 def _is_own(segment: Segment, chunk: Chunk, rate: int) -> bool:

@@ -1,7 +1,7 @@
 """Put the converted pieces of a chunk together, on one clock."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,8 @@ from voxveil.dsp.stretch import stretch
 from voxveil.engine.chunks import Chunk
 from voxveil.engine.turns import STEPS, smooth_power
 from voxveil.timeline import Conversion, Segment, TimeMap
+
+_MIN_STEP_SECONDS = 1e-9  # A step that a method leaves out must not be rounded to nothing.
 
 
 @dataclass(frozen=True)
@@ -32,16 +34,14 @@ def mix_pieces(
 ) -> Conversion:
     """Return the whole chunk. A piece whose pace is not that of the chunk is stretched to fit."""
     time_map = TimeMap() if keep_timing else _common_clock(chunk, pieces, rate)
-    length = round(time_map.forward(len(chunk.audio) / rate) * rate)
+    length = max(round(time_map.forward(len(chunk.audio) / rate) * rate), 1)
     output, words, unclear = np.zeros((length, chunk.audio.shape[1]), np.float32), [], []
     for piece in pieces:
         first, audio = _follow(piece, time_map, rate)
         output[first : first + len(audio), piece.channels] += np.outer(audio, piece.levels)
-        own, offset = piece.conversion, piece.span.start / rate
-        words += [
-            word.shifted(offset) for word in own.words if _is_active(piece, word.middle * rate)
-        ]
-        unclear += [s.shifted(offset) for s in own.unclear if _is_ever_active(piece, s, rate)]
+        heard, offset = piece.conversion.words, piece.span.start / rate
+        words += [word.shifted(offset) for word in heard if _is_active(piece, word.middle * rate)]
+        unclear += [segment.shifted(offset) for segment in _own_unclear(piece, rate)]
     return Conversion(output, time_map, sorted(words), unclear)
 
 
@@ -60,10 +60,14 @@ def _follow(piece: Piece, time_map: TimeMap, rate: int) -> tuple[int, Floats]:
     return first, audio if shares is None else audio * shares
 
 
-def _is_ever_active(piece: Piece, segment: Segment, rate: int) -> bool:
+def _own_unclear(piece: Piece, rate: int) -> Iterator[Segment]:
     """Half a word at a piece's edge is only context, and another piece has the whole of it."""
-    frames = slice(round(segment.start * rate), round(segment.end * rate))
-    return piece.shares is None or bool(piece.shares[frames].any())
+    seconds = (piece.span.stop - piece.span.start) / rate
+    for segment in piece.conversion.unclear:
+        start, end = max(segment.start, 0), min(segment.end, seconds)
+        first = round(start * rate)
+        if piece.shares is None or piece.shares[first : max(round(end * rate), first + 1)].any():
+            yield replace(segment, start=start, end=end)
 
 
 def _is_active(piece: Piece, frame: float) -> bool:
@@ -85,8 +89,6 @@ def _common_clock(chunk: Chunk, pieces: Sequence[Piece], rate: int) -> TimeMap:
         shares = 1 if piece.shares is None else piece.shares.take(frames[:-1], mode="clip")
         weights = inside * shares * powers[:, piece.channels].max(1)
         own = np.diff(piece.conversion.time_map.forward(frames / rate))
-        durations, loudest = (
-            np.where(weights > loudest, own, durations),
-            np.maximum(weights, loudest),
-        )
+        durations = np.where(weights > loudest, own.clip(min=_MIN_STEP_SECONDS), durations)
+        loudest = np.maximum(weights, loudest)
     return TimeMap((edges / rate).tolist(), [0, *durations.cumsum()])

@@ -107,7 +107,8 @@ class Engine(ChunkPool):
             # Recordings that share a key must not share their noise, which could be taken out.
             copy = audio.copy()  # The method cannot change what the guard compares with.
             rng = key.rng(f"noise {start} {zlib.crc32(copy.data)}")
-            spoken = self.method.convert(copy, rate, voice, rng)
+            result = self.method.convert(copy, rate, voice, rng)
+            spoken = result if isinstance(result, Conversion) else Conversion(result)
             guard.check(audio, spoken, rate, start, keeps_excitation=self.method.keeps_excitation)
             if mute_unclear and spoken.unclear:
                 spans = map(spoken.time_map.to_output, spoken.unclear)

@@ -82,11 +82,8 @@ class Wrapped(Method[Any]):
     def draw(self, count: int, rng: Generator) -> list[Any]:
         return self._steps.draw(count, rng)
 
-    def convert(self, audio: Floats, rate: int, voice: Any, rng: Generator) -> Conversion:
-        from voxveil.timeline import Conversion  # The command line's help needs no NumPy.
-
-        result = self._steps.convert(audio, rate, voice, rng)
-        return result if isinstance(result, Conversion) else Conversion(result)
+    def convert(self, audio: Floats, rate: int, voice: Any, rng: Generator) -> Any:
+        return self._steps.convert(audio, rate, voice, rng)
 
     def describe(self) -> str:
         return f"{type(self._steps)} {getattr(self._steps, '__dict__', '')}"

@@ -172,7 +172,8 @@ class Pipeline:
 
         def check(block: Conversion) -> tuple[Conversion, list[Segment]]:
             audio, missed = silence.output(block), []
-            self._audible = self._audible or bool(audio.any())
+            if audio.any():
+                self._audible = True
             if request:
                 from voxveil.redact.again import find_missed
 
