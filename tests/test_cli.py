@@ -59,6 +59,17 @@ def test_a_wrong_call_gets_one_line_and_exit_2(arguments, tmp_path, monkeypatch)
     assert list(tmp_path.iterdir()) == [source]
 
 
+@pytest.mark.parametrize(
+    "command",
+    ["score a b", "pool a b", "activity classify a", "activity train a", "asr decode a", "demo a"],
+)
+def test_every_kind_of_command_explains_an_error(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = CliRunner().invoke(app, [*command.split(), "--json"])
+    assert result.exit_code in (1, 2)
+    assert result.stderr == f"error: {json.loads(result.stdout)['error']}\n"
+
+
 def test_the_help_loads_no_numerical_library_and_names_every_choice():
     code = "import sys, voxveil.cli; assert not {'numpy', 'av', 'fastapi'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,7 +1,7 @@
 """The exceptions that voxveil raises on purpose. Each message is one line, fit to show a user."""
 
 import errno
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 
@@ -47,6 +47,12 @@ class LeakError(VoxveilError):
 
 class ModelError(VoxveilError):
     """A pretrained model is missing or damaged."""
+
+
+def check_choice(kind: str, given: str, choices: Collection[str]) -> None:
+    """Refuse a name that is not among the choices, and list those."""
+    if given not in choices:
+        raise UsageError(f"there is no {kind} {given!r}; choose from {', '.join(choices)}")
 
 
 @contextmanager

@@ -86,6 +86,12 @@ def check_exists(*paths: StrPath) -> None:
                 raise UsageError(f"{path}: no such file or folder")
 
 
+def check_free(path: Path, *, force: bool) -> None:
+    """Refuse to replace anything without `force`."""
+    if not force and os.path.lexists(path):
+        raise OutputError(f"{path}: exists already; use --force to replace it")
+
+
 def check_writable(folder: Path) -> None:
     """Raise the system's error if no file can be made there. `os.access` misses Windows' rights."""
     probe = temporary_in(folder)
@@ -112,13 +118,9 @@ def atomic(path: Path, *, replace: bool = True, mode: int = 0o666) -> Iterator[P
         yield temporary
         with temporary.open("r+b") as written:
             os.fsync(written.fileno())
-        try:
-            if descriptor is not None:
-                os.link(temporary, named if replace else path, src_dir_fd=descriptor)
-            elif not replace and os.path.lexists(path):
-                raise FileExistsError
-        except FileExistsError:
-            raise OutputError(f"{path}: exists already; use --force to replace it") from None
+        check_free(path, force=replace)
+        if descriptor is not None:  # A link never replaces, even a file that has only just come.
+            os.link(temporary, named if replace else path, src_dir_fd=descriptor)
         if replace or descriptor is None:
             named.replace(path)
 
@@ -145,5 +147,4 @@ def check_output(path: Path, inputs: Iterable[StrPath], *, force: bool) -> None:
         return
     if not path.is_file() or any(os.path.exists(i) and path.samefile(i) for i in inputs):
         raise UsageError(f"{path}: is an input or a folder; name a new file")
-    if not force:
-        raise OutputError(f"{path}: exists already; pass --force to replace it")
+    check_free(path, force=force)

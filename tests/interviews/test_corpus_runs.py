@@ -226,8 +226,10 @@ def test_writes_that_the_system_cuts_short_are_done_again(many, tmp_path):
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_files(many, tmp_path, monkeypatch):
-    place, sent, parcel = tmp_path / "scheduler.json", [], cluster._Parcel.__init__
-    monkeypatch.setattr(cluster._Parcel, "__init__", lambda *a: sent.append(a[1:]) or parcel(*a))
+    place, sent, submit = tmp_path / "scheduler.json", [], cluster.Client.submit
+    monkeypatch.setattr(
+        cluster.Client, "submit", lambda *a, **k: sent.append(a[1:]) or submit(*a, **k)
+    )
 
     def dask(*arguments):
         command = [sys.executable, "-m", "dask", *arguments, "--scheduler-file", place]
@@ -292,10 +294,8 @@ def test_a_worker_stops_when_its_run_has_ended(corpus, tmp_path):
 
     (sign := tmp_path / "sign").touch()
     job = Job(corpus / NAMES[0], tmp_path / "out.wav", "name")
-    outcome, _ = cluster._work(
-        cluster._Parcel(job, Options(method=Ending()), version("voxveil"), sign)
-    )
-    assert "ended" in outcome.error
+    done = cluster._work(job, Options(method=Ending()), version("voxveil"), sign)
+    assert "ended" in done.outcome.error
     assert not job.target.exists()
 
 

@@ -80,9 +80,8 @@ class Encoder:
         return Encoding(self.model.identity, np.concatenate([none, *parts]))
 
     def _chunk(self, chunk: Chunk, rate: int) -> Codes:
-        return self.model.narrow(
-            self._front(resample(mix(chunk.own, rate)[0], rate, wav2vec2.RATE))
-        )
+        audio = resample(mix(chunk.own, rate)[0], rate, wav2vec2.RATE)
+        return self.model.narrow(self._front(audio))
 
 
 def encode(

@@ -65,11 +65,8 @@ class Encoding:
             >>> encoding = voxveil.asr.Encoding.parse(Path("speech.enc").read_bytes())
         """
         header, payload = Header.parse(content, name), content[HEADER_SIZE:]
-        if (
-            len(content) != header.size
-            or zlib.crc32(payload) != header.checksum
-            or not header.width
-        ):
+        intact = len(content) == header.size and zlib.crc32(payload) == header.checksum
+        if not intact or not header.width:
             raise InputError(f"{name}: is cut short or damaged")
         return cls(header.model, np.frombuffer(payload, np.uint8).reshape(-1, header.width))
 

@@ -109,9 +109,8 @@ def application(
             work = partial(decoder.decode, encoding, "body")
             text = await web.until_left(request, work, pool=pool)
         except InputError as error:
-            raise HTTPException(
-                409 if isinstance(error, WrongModelError) else 400, str(error)
-            ) from error
+            status = 409 if isinstance(error, WrongModelError) else 400
+            raise HTTPException(status, str(error)) from error
         except (TimeoutError, ClientDisconnect) as error:
             raise HTTPException(408, _REFUSALS[408]) from error
         return Words(text, encoding.model)

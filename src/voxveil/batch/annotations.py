@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from voxveil.corpus.times import parse_time
 from voxveil.errors import InputError, UsageError
 from voxveil.pipeline.copies import find_copies
 from voxveil.pipeline.job import Job, Options
-from voxveil.storage import StrPath, identity
+from voxveil.storage import StrPath, check_exists, identity
 from voxveil.timeline import Segment
 
 Pair = tuple[float | str, float | str]
@@ -25,8 +25,7 @@ _DASH = re.compile(r"[-\u2013\u2014]|\bto\b")
 
 def files_of(path: Path) -> list[Path]:
     """Return an annotation file, or those in a folder."""
-    if not os.path.exists(path):
-        raise UsageError(f"{path}: no such file or folder")
+    check_exists(path)
     if not path.is_dir():
         return [path]
     return [file for file in folder.walk(path) if not file.name.startswith(".")]
@@ -36,16 +35,14 @@ def annotate(plan: Plan, options: Options) -> None:
     """Give each job its turns and its spans to mute. Turns of other recordings are left out."""
     recordings = Recordings(plan.jobs)
     if isinstance(options.speakers, Path):
-        for job, turns in _gather(
-            options.speakers, recordings, annotations.read_turns, strict=False
-        ):
+        for job, turns in _gather(options.speakers, recordings, strict=False):
             job.turns += turns
         if not any(job.turns for job in plan.jobs):
             raise InputError(f"{options.speakers}: has no turns for any of the recordings")
     if options.mute and plan.jobs:
         for item in options.mute:
             if isinstance(item, Path):
-                for job, spans in _gather(item, recordings, annotations.read_mutes, strict=True):
+                for job, spans in _gather(item, recordings, strict=True):
                     job.mutes += spans
             elif len(plan.jobs) == 1:
                 plan.jobs[0].mutes.append(item)
@@ -77,7 +74,8 @@ def _mute_copies(plan: Plan) -> None:
 def parse_mute(mute: Mute | None) -> list[Path | Segment]:
     """Tell files and folders from times."""
     found: list[Path | Segment] = []
-    for item in [mute] if isinstance(mute, str | os.PathLike) else mute or ():
+    items = [mute] if isinstance(mute, str | os.PathLike) else list(mute or [])
+    for item in items:
         if isinstance(item, tuple | list):
             found.append(_typed(tuple(map(str, item))))
         elif not isinstance(item, str | os.PathLike) or item == "":
@@ -108,12 +106,10 @@ def _typed(times: tuple[str, ...]) -> Segment:
 
 
 def _gather(
-    path: Path,
-    recordings: Recordings,
-    read: Callable[..., dict[str, list[Segment]]],
-    *,
-    strict: bool,
+    path: Path, recordings: Recordings, strict: bool
 ) -> Iterator[tuple[Job, list[Segment]]]:
+    """Read spans to mute if `strict`, since none of them may be lost, and otherwise turns."""
+    read = annotations.read_mutes if strict else annotations.read_turns
     if not (files := list(_files(path, recordings, strict))):
         raise InputError(f"{path}: holds no annotation of any of the recordings")
     for file in files:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from itertools import count, islice
 from pathlib import Path
@@ -19,7 +20,6 @@ from voxveil.methods import find_method
 from voxveil.pipeline.job import Converted, Failed, Job, Options
 from voxveil.pipeline.stages import prepare
 from voxveil.storage import temporary_in
-from voxveil.timeline import Segment
 
 _TIMEOUT_SECONDS, _POLL_SECONDS, _REMINDER_SECONDS = 10, 0.02, 15
 _MAX_QUEUED = 2000  # Jobs that the scheduler holds at once.
@@ -57,7 +57,8 @@ def run_on(
     def submit(most: int) -> None:
         for job in islice(waiting, most):
             sent = replace(job, source=job.source.absolute(), target=job.target.absolute())
-            future = client.submit(_work, _Parcel(sent, forced, release, sign), pure=False)
+            # Not as arguments, whose dataclasses Dask would take apart.
+            future = client.submit(partial(_work, sent, forced, release, sign), pure=False)
             running[future] = job
             finished.add(future)
 
@@ -67,7 +68,8 @@ def run_on(
         future = next(finished)
         job = running.pop(future)
         try:
-            outcome, job.secrets = future.result()
+            done = future.result()
+            outcome, job.secrets = done.outcome, done.secrets
         except KilledWorker:
             outcome = Failed(job.source, f"{job.source}: several workers died while converting it")
         except VoxveilError:
@@ -97,27 +99,18 @@ def _wait(client: Any, finished: Any) -> None:
                     logging.getLogger("voxveil").warning("The cluster has no workers; waiting.")
 
 
-class _Parcel:
-    """Not a dataclass, which Dask would take apart."""
-
-    def __init__(self, job: Job, options: Options, release: str, sign: Path) -> None:
-        self.job, self.options, self.release, self.sign = job, options, release, sign
-
-
-def _work(parcel: _Parcel) -> tuple[Converted | Failed | None, list[Segment]]:
-    job, options = replace(parcel.job, secrets=[]), parcel.options
-    if (own := version("voxveil")) != parcel.release:
-        raise ClusterError(f"a worker has voxveil {own}; install {parcel.release} on all of them")
-    if not parcel.sign.exists():
-        raise ClusterError(
-            f"{parcel.sign.parent}: a worker does not see this folder under that path"
-        )
+def _work(job: Job, options: Options, release: str, sign: Path) -> Job:
+    job = replace(job, secrets=[])  # The scheduler may repeat it.
+    if (own := version("voxveil")) != release:
+        raise ClusterError(f"a worker has voxveil {own}; install {release} on all of them")
+    if not sign.exists():
+        raise ClusterError(f"{sign.parent}: a worker does not see this folder under that path")
 
     def go_on(share: float) -> None:
-        if not parcel.sign.exists():
+        if not sign.exists():
             raise ClusterError(f"{job.source}: its run has ended")
 
     with Engine(find_method(options.method, intonation="intonation" in options.keep), 1) as engine:
         prepare(engine, options)
         attempt(job, options, engine, go_on)
-    return job.outcome, job.secrets
+    return job

@@ -25,8 +25,8 @@ class Manifest:
     An output is noted as started before it can exist, so a kill never leaves one unaccounted for.
     """
 
-    def __init__(self, file: IO[bytes], path: Path, root: Path) -> None:
-        self._file, self._path, self._root = file, path, root
+    def __init__(self, file: IO[bytes], path: Path, root: Path, settings: Entry) -> None:
+        self._file, self._path, self._root, self.settings = file, path, root, settings
         self.private, self.name = path.parent, relative_to(root)
         file.seek(0)
         content = file.read()
@@ -47,7 +47,7 @@ class Manifest:
                 private.mkdir(0o700, parents=True, exist_ok=True)
                 stack.enter_context(_locked(private / "lock", root))
                 file = stack.enter_context(open(path, "a+b", 0, opener=private_opener))
-            manifest = cls(file, path, root)
+            manifest = cls(file, path, root, settings)
             manifest._check_owner()
             manifest._append([{"version": _VERSION, "folder": real(root), "settings": settings}])
             manifest._sweep()

@@ -38,6 +38,10 @@ class Names:
         plan.jobs.sort(key=lambda job: str(job.target))
         plan.check_apart()
 
+    def rename_lists(self, plan: Plan) -> dict[Path, bytes]:
+        """Return each list with its new ids, or refuse one in which an old id would remain."""
+        return {source: kaldi.rewrite(source, self.kaldi_id) for source, _ in plan.copies}
+
     def kaldi_id(self, kind: str, old: str) -> str:
         """Rename a speaker, or a recording or an utterance, which starts with its speaker."""
         if kind == "id" and old in self._speakers:
@@ -47,15 +51,11 @@ class Names:
 
     def write(self, private: Path) -> None:
         """Write the mapping as CSV, with all of the earlier one, whose files may be out."""
-        earlier = private / MAPPING
-        listed = (
-            read_rows(earlier, {name: name for name in _COLUMNS}, needed=_COLUMNS)
-            if earlier.exists()
-            else []
-        )
-        rows: dict[tuple[str, ...], dict[str, str]] = {
-            (*old, new): {} for old, new in self._given.items()
-        }
+        earlier, listed = private / MAPPING, []
+        if earlier.exists():
+            listed = read_rows(earlier, {name: name for name in _COLUMNS}, needed=_COLUMNS)
+        rows: dict[tuple[str, ...], dict[str, str]]
+        rows = {(*old, new): {} for old, new in self._given.items()}
         rows |= {tuple(row[name] for name in _COLUMNS): row for row in listed}
         added = list(dict.fromkeys(n for row in listed for n in row if n and n not in _COLUMNS))
         table = [(*key, *(rows[key].get(name, "") for name in added)) for key in sorted(rows)]
@@ -70,9 +70,8 @@ class Names:
 
     def _folder(self, old: str) -> str:
         if old and ("folder", old) not in self._given:
-            self._note(
-                "folder", old, self._folder(old.rpartition("/")[0]) + self._draw("folder", old)
-            )
+            parent = self._folder(old.rpartition("/")[0])
+            self._note("folder", old, parent + self._draw("folder", old))
         return old and f"{self._given['folder', old]}/"
 
     def _draw(self, kind: str, old: str) -> str:

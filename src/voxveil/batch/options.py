@@ -57,15 +57,13 @@ def check_paths(plan: Plan, options: Options, key: Path | None) -> None:
     private = _paths(options.speaker_table, *options.words, *options.mute)
     read = [*private, *_paths(options.speakers, options.verifier)]
     inputs = [file for path in read if os.path.exists(path) for file in files_of(path)]
-    plan.check_apart(inputs)
     if key and identity(key) in map(identity, [*plan.outputs[:1], options.review or plan.target]):
         raise UsageError(f"{key}: is the key, and cannot be an output too")
     private += _paths(key, options.review, options.private, options.rename and options.speakers)
     for path in private:
         if real(path).is_relative_to(real(plan.target)):
             raise UsageError(f"{path}: would be published with the output; keep it elsewhere")
-    if key and key.exists():
-        plan.check_apart([key])
+    plan.check_apart(inputs + _paths(key))
     if options.review:
         _check_review(options.review, plan, options, inputs)
     if not options.private:

@@ -2,12 +2,10 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from voxveil.batch import sidecars
 from voxveil.batch.manifest import WRITTEN, Entry, Manifest
@@ -17,7 +15,6 @@ from voxveil.cache import digest
 from voxveil.corpus import folder
 from voxveil.engine.voices import Strategy
 from voxveil.errors import UsageError
-from voxveil.keys import Key
 from voxveil.methods import Method
 from voxveil.pipeline.files import can_write
 from voxveil.pipeline.job import Converted, Failed, Job, Options
@@ -25,42 +22,29 @@ from voxveil.storage import identity, state
 from voxveil.timeline import Segment
 
 
+def settings_of(options: Options, method: Method[Any]) -> Entry:
+    """Return all that decides every output."""
+    return {
+        "voxveil": version("voxveil"),
+        "method": method.describe(),
+        "strategy": options.strategy.value,
+        "rename": options.rename,
+        "mute": bool(options.mute),
+        "speakers": "turns" if isinstance(options.speakers, Path) else options.speakers,
+        "verifier": options.verifier,
+        "redact": options.redact and asdict(options.redact),
+        "tone": options.fill == "tone",
+        "picture": "picture" in options.keep,
+    }
+
+
 class Records:
     """The private folder of a batch."""
 
-    def __init__(
-        self, manifest: Manifest, plan: Plan, options: Options, settings: str, own_clock: bool
-    ) -> None:
+    def __init__(self, manifest: Manifest, plan: Plan, options: Options, own_clock: bool) -> None:
         self.manifest, self._plan, self._options = manifest, plan, options
-        self._settings, self._own_clock = settings, own_clock
+        self._settings, self._own_clock = digest(manifest.settings), own_clock
         self._stale: list[str] = []
-
-    @classmethod
-    @contextmanager
-    def open(
-        cls, private: Path, plan: Plan, options: Options, method: Method[Any]
-    ) -> Iterator[Self]:
-        """Lock the manifest, and note all that decides every output."""
-        settings = {
-            "voxveil": version("voxveil"),
-            "method": method.describe(),
-            "strategy": options.strategy.value,
-            "rename": options.rename,
-            "mute": bool(options.mute),
-            "speakers": "turns" if isinstance(options.speakers, Path) else options.speakers,
-            "verifier": options.verifier,
-            "redact": options.redact and asdict(options.redact),
-            "tone": options.fill == "tone",
-            "picture": "picture" in options.keep,
-        }
-        with Manifest.open(private, plan.target, settings) as manifest:
-            yield cls(manifest, plan, options, digest(settings), not method.keeps_timing)
-
-    def own_key(self) -> Key | None:
-        """Return the folder's key, if voices or names must be the same when a run is resumed."""
-        if self._options.rename or self._options.strategy is not Strategy.RAND:
-            return Key.open(self.manifest.private / "run.key")
-        return None
 
     def find_due(self) -> list[Job]:
         """Return the jobs to do. The others get their outcome: finished before, or blocked."""
@@ -73,10 +57,8 @@ class Records:
             accounted.update(others)
             same = ours and entry.get("fingerprint") == self._fingerprint(job)
             # A policy for unclear speech changes only the files that have some.
-            same = same and entry.get("result", {}).get("unclear", "") in (
-                "",
-                self._options.unclear,
-            )
+            policy = entry.get("result", {}).get("unclear", "")
+            same = same and policy in ("", self._options.unclear)
             if not force and (others or (exists and not same)):
                 cause = ", from other settings or another input" if ours or others else ""
                 place = f"{job.source}: its output {others[0]}" if others else f"{job.target}:"
@@ -104,9 +86,8 @@ class Records:
     def start(self, job: Job) -> Job:
         """Note a job that is about to begin."""
         entry = {"source": job.name, "target": self.manifest.name(job.target), "input": _input(job)}
-        self.manifest.start(
-            entry | {"made_with": self._settings, "fingerprint": self._fingerprint(job)}
-        )
+        entry |= {"made_with": self._settings, "fingerprint": self._fingerprint(job)}
+        self.manifest.start(entry)
         return job
 
     def finish(self, job: Job) -> None:
@@ -115,11 +96,8 @@ class Records:
         if isinstance(job.outcome, Failed):
             self.manifest.fail(name, job.outcome.error)
         elif job.outcome:
-            result = {
-                k: v
-                for k, v in asdict(job.outcome).items()
-                if k not in ("source", "target", "resumed")
-            }
+            result = asdict(job.outcome)
+            del result["source"], result["target"], result["resumed"]
             secrets = [(s.start, s.end, s.text, s.kind) for s in job.secrets]
             self.manifest.finish(name, result=result, secrets=secrets)
 

@@ -6,11 +6,12 @@ from functools import partial
 from pathlib import Path
 
 from voxveil.batch import annotations, sidecars, workers
+from voxveil.batch.manifest import Manifest
 from voxveil.batch.names import Names, clear_times
 from voxveil.batch.options import check_paths, parse_private, parse_speakers, parse_verifier
 from voxveil.batch.plan import Plan, make_plan
 from voxveil.batch.report import Report, make_report
-from voxveil.batch.resume import Records
+from voxveil.batch.resume import Records, settings_of
 from voxveil.batch.review import write_review
 from voxveil.batch.speakers import assign_voices, identify
 from voxveil.engine.runner import Engine
@@ -63,7 +64,7 @@ def anonymize(
         mute: A file or a folder of spans, or a list of those and of pairs of times in seconds.
         redact: What to find and mute: names, places, organisations, numbers, emails, or all.
         words: A file of further words to find and mute, one on each line.
-        language: `en` vouches that the speech is English, if `redact` doubts it.
+        language: `en` vouches that the speech is English, if `redact` takes it for foreign.
         review: A table to write with what `redact` found, to be corrected and given to `mute`.
         fill: What replaces a muted span: `silence` or `tone`.
         keep: What to pass on: a video's `picture`, a folder's `lists`, or the `intonation`.
@@ -130,10 +131,11 @@ def _carry_out(
             run = partial(cluster.run_on, client, plan.target)
         key, records = Key.open(key_file) if key_file else None, None
         if options.private:
-            records = stack.enter_context(
-                Records.open(options.private, plan, options, engine.method)
-            )
-            key = key or records.own_key()
+            settings = settings_of(options, engine.method)
+            manifest = stack.enter_context(Manifest.open(options.private, plan.target, settings))
+            records = Records(manifest, plan, options, not engine.method.keeps_timing)
+            if options.rename or options.strategy is not Strategy.RAND:
+                key = key or Key.open(options.private / "run.key")  # For a run that is resumed.
         key = key or Key()
         names = None
         if options.rename:
@@ -141,7 +143,7 @@ def _carry_out(
             names = Names(key if records else Key())
             names.rename(plan)
         assign_voices(plan, people, Assignment(options.strategy, key), engine.method)
-        lists = sidecars.rename_lists(plan, names) if names else {}
+        lists = names.rename_lists(plan) if names else {}
         due = records.find_due() if records else plan.jobs
         if due and not options.scheduler:
             prepare(engine, options)

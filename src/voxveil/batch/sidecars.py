@@ -6,17 +6,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from voxveil.batch.manifest import Manifest
-from voxveil.batch.names import Names, clear_times
+from voxveil.batch.names import clear_times
 from voxveil.batch.plan import Plan
 from voxveil.corpus import kaldi
-from voxveil.errors import DiskFullError, OutputError, UsageError, VoxveilError, reading
+from voxveil.errors import DiskFullError, UsageError, VoxveilError, reading
 from voxveil.pipeline.job import Failed, Options
-from voxveil.storage import atomic, real
-
-
-def rename_lists(plan: Plan, names: Names) -> dict[Path, bytes]:
-    """Return each list with its new ids, or refuse one in which an old id would remain."""
-    return {source: kaldi.rewrite(source, names.kaldi_id) for source, _ in plan.copies}
+from voxveil.storage import atomic, check_free, real
 
 
 def clear_lists(plan: Plan, manifest: Manifest, *, force: bool) -> None:
@@ -56,8 +51,7 @@ def write_lists(
     """Write each list, or note its failure, and then wav.scp."""
 
     def put(path: Path, content: bytes) -> None:
-        if not options.force and os.path.lexists(path):
-            raise OutputError(f"{path}: exists already; use --force to replace it")
+        check_free(path, force=options.force)
         manifest.start({"target": manifest.name(path), "list": True})
         with atomic(path, replace=options.force) as temporary:
             temporary.write_bytes(content)

@@ -56,12 +56,10 @@ def assign_voices(plan: Plan, people: People, assignment: Assignment, method: Me
 
 
 def _labels(job: Job, options: Options) -> Sequence[str]:
-    if isinstance(options.speakers, Path):
+    if isinstance(speakers := options.speakers, Path):
         return list(dict.fromkeys(turn.speaker for turn in sorted(job.turns)))
     try:
-        count = (
-            options.speakers if isinstance(options.speakers, int) else count_channels(job.source)
-        )
+        count = speakers if isinstance(speakers, int) else count_channels(job.source)
     except InputError:
         return []  # It fails again when its turn comes, and alone.
     return [str(number + 1) for number in range(count)]

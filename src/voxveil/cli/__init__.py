@@ -3,11 +3,13 @@
 import io
 import signal
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from voxveil.cli import activity, anonymize, asr, audit, demo, models, pool, score, ui
+from voxveil.cli.console import explained
 
 # Plain help: loading Rich would double its time.
 app = typer.Typer(
@@ -16,18 +18,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
-    anonymize.anonymize,
-    ui.ui,
-    audit.audit,
-    score.score,
-    pool.pool,
-    demo.demo,
-    models.models,
-):
-    app.command()(command)
-app.add_typer(activity.app, name="activity")
-app.add_typer(asr.app, name="asr")
+_activity = typer.Typer(help="Monitor domestic activity, and send little of the voices.")
+_asr = typer.Typer(help="Recognize speech on a server that gets little of the voice.")
+app.add_typer(_activity, name="activity", no_args_is_help=True)
+app.add_typer(_asr, name="asr", no_args_is_help=True)
+
+
+def _add(group: typer.Typer, *commands: Callable[..., None]) -> None:
+    for command in commands:
+        group.command()(explained(command))
+
+
+_add(app, anonymize.anonymize, ui.ui, audit.audit, score.score, pool.pool, demo.demo, models.models)
+_add(_activity, activity.train, activity.encode, activity.classify, activity.serve, activity.sweep)
+_add(_asr, asr.encode, asr.decode, asr.serve, asr.train, asr.audit)
 
 
 def _show_version(asked: bool) -> None:

@@ -5,16 +5,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 import voxveil
-from voxveil.cli.console import AsJson, Force, explained, given, print_json, progress, say, table
+from voxveil.cli.console import AsJson, Force, call, given, print_json, say, table
 from voxveil.errors import UsageError
 
 if TYPE_CHECKING:
     from voxveil.activity.study.result import Sweep
-
-app = Typer(no_args_is_help=True, help="Monitor domestic activity, and send little of the voices.")
 
 Corpus = Annotated[
     Path, Argument(help="A folder with a subfolder an activity, a CSV or the DCASE layout.")
@@ -30,7 +28,6 @@ _BROKER = "mqtts://USER@HOST:PORT or mqtt://...; the password is in VOXVEIL_MQTT
 _log = partial(say, aside=True)
 
 
-@app.command()
 def train(
     corpus: Corpus,
     out: Annotated[Path, Option(help="The model file.")] = Path("activity.model"),
@@ -47,9 +44,7 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Train a model on your own recordings."""
-    arguments = given(locals())
-    with explained(as_json), progress() as advance:
-        result = voxveil.activity.train(**arguments, progress=advance)
+    result = call(voxveil.activity.train, locals())
     for warning in result.warnings:
         _log(f"warning: {warning}")
     if as_json:
@@ -62,7 +57,6 @@ def train(
     return say("This preset has no voice gate, so its vectors can identify speakers.")
 
 
-@app.command()
 def encode(
     audio: Annotated[
         str, Argument(help="A file; - for raw 16-bit samples on stdin; mic or mic:DEVICE.")
@@ -79,11 +73,9 @@ def encode(
     as_json: AsJson = False,
 ) -> None:
     """Be a sensor: turn sound into noisy vectors, and store or send them."""
-    arguments = given(locals())
-    with explained(as_json):
-        if as_json and vectors == "-":
-            raise UsageError("--json and the vectors cannot share standard output")
-        result = voxveil.activity.encode(**arguments, log=_log)
+    if as_json and vectors == "-":
+        raise UsageError("--json and the vectors cannot share standard output")
+    result = voxveil.activity.encode(**given(locals()), log=_log)
     for warning in result.warnings:
         _log(f"warning: {audio}: {warning}")
     if as_json:
@@ -91,7 +83,6 @@ def encode(
     return say(f"Made {result.vectors} vectors, {result.size} bytes.", aside=vectors == "-")
 
 
-@app.command()
 def classify(
     vectors: Annotated[Path, Argument(help="A file from `voxveil activity encode`.")],
     out: Annotated[Path | None, Argument(help="The CSV file; the plot goes beside it.")] = None,
@@ -100,26 +91,22 @@ def classify(
     as_json: AsJson = False,
 ) -> None:
     """Turn stored vectors into a timeline."""
-    with explained(as_json):
-        result = voxveil.activity.classify(vectors, out, model=model, force=force)
+    result = voxveil.activity.classify(vectors, out, model=model, force=force)
     if as_json:
         return print_json({"table": result.table, "plot": result.plot, "seconds": result.seconds})
     table([("Activity", "Seconds"), *((k, f"{v:.1f}") for k, v in result.seconds.items())], words=1)
     return say(f"Wrote {result.table} and {result.plot}.")
 
 
-@app.command()
 def serve(
     broker: Annotated[str, Argument(help=_BROKER)],
     model: ModelFile = None,
     cafile: Authority = None,
 ) -> None:
     """Be the hub: classify the sensors' vectors, and tell Home Assistant each room's activity."""
-    with explained(False):
-        voxveil.activity.serve(broker, model=model, cafile=cafile, log=_log)
+    voxveil.activity.serve(broker, model=model, cafile=cafile, log=_log)
 
 
-@app.command()
 def sweep(
     corpus: Corpus,
     attack: Annotated[Path, Option(help="Speech to attack, with a subfolder a speaker.")],
@@ -133,9 +120,7 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Measure what each beta costs in activity F1, and what an eavesdropper learns."""
-    arguments = given(locals())
-    with explained(as_json), progress() as advance:
-        result = voxveil.activity.sweep(**arguments, progress=advance)
+    result = call(voxveil.activity.sweep, locals())
     if as_json:
         return print_json(result.as_json())
     _show(result)

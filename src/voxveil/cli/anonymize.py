@@ -2,7 +2,6 @@
 
 from collections.abc import Sized
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 import voxveil
-from voxveil.cli.console import AsJson, Force, Jobs, explained, given, print_json, progress, say
+from voxveil.cli.console import AsJson, Force, Jobs, call, print_json, say
 from voxveil.methods import METHODS
 
 _METHODS = (
@@ -99,9 +98,7 @@ def anonymize(
     as_json: AsJson = False,
 ) -> None:
     """Write the same words with the same timing in another voice."""
-    arguments = given(locals())
-    with explained(as_json), progress() as advance:
-        report = voxveil.anonymize(**arguments, progress=partial(advance, "Anonymizing"))
+    report = call(voxveil.anonymize, locals(), "Anonymizing")
     show(report, target, as_json)
 
 

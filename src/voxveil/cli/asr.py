@@ -5,31 +5,16 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 import voxveil
-from voxveil.cli.console import (
-    AsJson,
-    Force,
-    Jobs,
-    explained,
-    given,
-    print_json,
-    progress,
-    say,
-    table,
-)
-
-app = Typer(
-    no_args_is_help=True, help="Recognize speech on a server that gets little of the voice."
-)
+from voxveil.cli.console import AsJson, Force, Jobs, call, given, print_json, say, table
 
 Model = Annotated[
     str, Option(help="default; light, which does not hide the speaker; or a file from `train`.")
 ]
 
 
-@app.command()
 def encode(
     audio: Annotated[Path, Argument(help="A recording of English speech.")],
     encoded: Annotated[Path, Argument(help="The file to write.")],
@@ -39,9 +24,7 @@ def encode(
     as_json: AsJson = False,
 ) -> None:
     """Be the device: turn speech into an encoding."""
-    arguments = given(locals())
-    with explained(as_json), progress() as advance:
-        result = voxveil.asr.encode(**arguments, progress=partial(advance, "Encoding"))
+    result = call(voxveil.asr.encode, locals(), "Encoding")
     for warning in result.warnings:
         say(f"warning: {audio}: {warning}", aside=True)
     if as_json:
@@ -52,7 +35,6 @@ def encode(
     return say("Whoever gets it can read the words, which may identify the speaker.")
 
 
-@app.command()
 def decode(
     encoded: Annotated[Path, Argument(help="A file from `encode`.")],
     model: Annotated[str | None, Option(help="The file from `train`, if one was used.")] = None,
@@ -60,12 +42,10 @@ def decode(
     as_json: AsJson = False,
 ) -> None:
     """Print the words in an encoding."""
-    with explained(as_json):
-        text = voxveil.asr.decode(encoded, model=model, jobs=jobs)
+    text = voxveil.asr.decode(encoded, model=model, jobs=jobs)
     return print_json({"text": text}) if as_json else say(text)
 
 
-@app.command()
 def serve(
     model: Annotated[
         list[str] | None, Option(help="A model to serve. Can be repeated.", show_default="ours")
@@ -77,12 +57,9 @@ def serve(
     jobs: Jobs = None,
 ) -> None:
     """Be the server: decode over HTTP."""
-    arguments = given(locals())
-    with explained(False):
-        voxveil.asr.serve(**arguments, log=partial(say, aside=True))
+    voxveil.asr.serve(**given(locals()), log=partial(say, aside=True))
 
 
-@app.command()
 def train(
     corpus: Annotated[
         list[Path], Argument(help="Folders of speakers, tables or Kaldi directories.")
@@ -121,9 +98,7 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Train a model on your own speech. Options that are left out are the preset's."""
-    arguments = given(locals())
-    with explained(as_json), progress() as advance:
-        result = voxveil.asr.train(**arguments, progress=advance)
+    result = call(voxveil.asr.train, locals())
     if as_json:
         return print_json(asdict(result))
     say(f"Wrote {out}, model {result.identity}. The device's work is {result.device_share:.0%}.")
@@ -132,7 +107,6 @@ def train(
     return say(f"{result.cache} keeps features that identify your speakers; delete it when done.")
 
 
-@app.command()
 def audit(
     corpus: Annotated[Path, Argument(help="Speakers on whom the model was not trained.")],
     train: Annotated[list[Path], Option(help="Other speakers, for the attacker. Can be repeated.")],
@@ -140,8 +114,7 @@ def audit(
     as_json: AsJson = False,
 ) -> None:
     """Measure how well attackers find the speakers in a model's encodings."""
-    with explained(as_json), progress() as advance:
-        result = voxveil.asr.audit(corpus, train=train, model=model, progress=advance)
+    result = call(voxveil.asr.audit, locals())
     if as_json:
         return print_json(asdict(result) | {"worst_eer": result.worst.eer})
     rows = [

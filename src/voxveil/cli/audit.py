@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import voxveil
-from voxveil.cli.console import AsJson, explained, given, print_json, progress, say, table
+from voxveil.cli.console import AsJson, call, print_json, say, table
 
 if TYPE_CHECKING:
     from voxveil.auditing.results import Audit
@@ -46,9 +46,7 @@ def audit(
     as_json: AsJson = False,
 ) -> None:
     """Measure how well attackers who know the method still find the speakers."""
-    arguments = given(locals())
-    with explained(as_json), progress() as advance:
-        result = voxveil.audit(**arguments, progress=advance)
+    result = call(voxveil.audit, locals())
     if as_json:
         print_json(result.as_json())
     else:

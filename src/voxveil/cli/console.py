@@ -5,7 +5,8 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated, Any
+from functools import partial, wraps
+from typing import Annotated, Any, TypeVar
 
 import typer
 
@@ -16,11 +17,19 @@ Force = Annotated[bool, typer.Option("--force", help="Replace outputs that exist
 Jobs = Annotated[int | None, typer.Option(help="How many cores to use.", show_default="all")]
 
 _LOG_SECONDS = 10  # Between lines of progress where there is no terminal.
+_STOPPED = "Stopped. Only finished files are kept; repeat the command to do the rest."
+_Result = TypeVar("_Result")
 
 
 def given(arguments: dict[str, Any]) -> dict[str, Any]:
     """Take a command's `locals()`, and return the arguments for the function of the same name."""
     return {name: one for name, one in arguments.items() if one is not None and name != "as_json"}
+
+
+def call(function: Callable[..., _Result], arguments: dict[str, Any], step: str = "") -> _Result:
+    """Call it with what was `given`, and show its progress: as `step`, if it names no steps."""
+    with _progress() as advance:
+        return function(**given(arguments), progress=partial(advance, step) if step else advance)
 
 
 def say(line: str, *, aside: bool = False) -> None:
@@ -34,26 +43,30 @@ def print_json(result: dict[str, Any]) -> None:
     print(json.dumps({"version": 1, **result}, default=str))
 
 
-@contextmanager
-def explained(as_json: bool) -> Iterator[None]:
-    """Turn our exceptions into one line and an exit code."""
-    try:
-        yield
-    except VoxveilError as error:
-        say(f"error: {error}", aside=True)
-        if as_json:
-            print_json({"error": str(error)})
-        raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
-    except MemoryError:
-        say("error: out of memory; close other programs, or use fewer --jobs", aside=True)
-        raise typer.Exit(1) from None
-    except (KeyboardInterrupt, SystemExit):
-        say("Stopped. Only finished files are kept; repeat the command to do the rest.", aside=True)
-        raise
+def explained(command: Callable[..., None]) -> Callable[..., None]:
+    """Make a command turn our exceptions into one line and an exit code."""
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        try:
+            command(**arguments)
+        except VoxveilError as error:
+            say(f"error: {error}", aside=True)
+            if arguments.get("as_json"):
+                print_json({"error": str(error)})
+            raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
+        except MemoryError:
+            say("error: out of memory; close other programs, or use fewer --jobs", aside=True)
+            raise typer.Exit(1) from None
+        except (KeyboardInterrupt, SystemExit):
+            say(_STOPPED, aside=True)
+            raise
+
+    return run
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[str, float], None]]:
+def _progress() -> Iterator[Callable[[str, float], None]]:
     """Give a function that shows on stderr a step's name and the share of it that is done."""
     if not sys.stderr.isatty():
         logged = time.monotonic()

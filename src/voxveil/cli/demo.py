@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import voxveil
 from voxveil.cli.anonymize import show
-from voxveil.cli.console import AsJson, explained, say
+from voxveil.cli.console import AsJson, say
 
 
 def demo(
@@ -18,8 +18,7 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """Anonymize a clip, to hear what voxveil does."""
-    with explained(as_json):
-        report = voxveil.demo(clip, out=out)
+    report = voxveil.demo(clip, out=out)
     (done,) = report.converted
     show(report, done.target, as_json)
     if not as_json:

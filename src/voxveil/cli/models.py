@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import voxveil
-from voxveil.cli.console import AsJson, explained, print_json, say
+from voxveil.cli.console import AsJson, print_json, say
 
 
 def models(
@@ -17,8 +17,7 @@ def models(
     as_json: AsJson = False,
 ) -> None:
     """Get the models (1.2 GB) now, so that anonymizing needs no network."""
-    with explained(as_json):
-        kept = voxveil.models(folder, all=every)
+    kept = voxveil.models(folder, all=every)
     if as_json:
         print_json({"folder": kept})
     else:

@@ -1,14 +1,13 @@
 """voxveil pool"""
 
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 import voxveil
-from voxveil.cli.console import AsJson, Force, explained, print_json, progress, say
+from voxveil.cli.console import AsJson, Force, call, print_json, say
 
 
 def pool(
@@ -19,9 +18,7 @@ def pool(
     as_json: AsJson = False,
 ) -> None:
     """Build target voices for the baseline methods from your own speakers."""
-    with explained(as_json), progress() as advance:
-        report = partial(advance, "Listening")
-        result = voxveil.pool(corpus, out, group=group, force=force, progress=report)
+    result = call(voxveil.pool, locals(), "Listening")
     for name in result.skipped:
         cause = "under a second of voiced speech, or too few others of that sex for a group"
         say(f"warning: {name} was left out: {cause}", aside=True)

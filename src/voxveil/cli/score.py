@@ -6,7 +6,8 @@ from typing import Annotated
 
 from typer import Argument
 
-from voxveil.cli.console import AsJson, explained, print_json, say
+import voxveil
+from voxveil.cli.console import AsJson, print_json, say
 
 
 def score(
@@ -15,10 +16,7 @@ def score(
     as_json: AsJson = False,
 ) -> None:
     """Measure a verifier's scores."""
-    from voxveil.auditing import scoring
-
-    with explained(as_json):
-        result = scoring.score(scores, trials)
+    result = voxveil.score(scores, trials)
     if as_json:
         print_json(asdict(result))
         return

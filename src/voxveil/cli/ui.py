@@ -5,7 +5,6 @@ from typing import Annotated
 from typer import Option
 
 import voxveil
-from voxveil.cli.console import explained
 
 
 def ui(
@@ -13,5 +12,4 @@ def ui(
     browser: Annotated[bool, Option(help="Open the page in the browser.")] = True,
 ) -> None:
     """Anonymize a recording on a page in your browser, without the internet."""
-    with explained(False):
-        voxveil.ui(port=port, browser=browser, log=lambda line: print(line, flush=True))
+    voxveil.ui(port=port, browser=browser, log=lambda line: print(line, flush=True))

@@ -7,7 +7,8 @@ from unicodedata import normalize
 
 from voxveil.corpus import folder, table
 from voxveil.corpus.text import named
-from voxveil.errors import InputError, UsageError
+from voxveil.errors import InputError
+from voxveil.storage import check_exists
 
 MOST_ACTIVITIES = 64
 
@@ -43,8 +44,7 @@ class Activities:
 
 def read_activities(path: Path) -> Activities:
     """Read a table, a folder with `meta.txt` or `metadata.csv`, or a subfolder an activity."""
-    if not path.exists():
-        raise UsageError(f"{path}: no such file or folder")
+    check_exists(path)
     index = named(path, "meta.txt", "metadata.csv", "metadata.xlsx") if path.is_dir() else path
     if index.name.lower() == "meta.txt" and index.exists():
         corpus = _dcase(index)

@@ -9,13 +9,14 @@ from pathlib import Path
 from voxveil.corpus import folder, kaldi, metadata
 from voxveil.corpus.text import named
 from voxveil.corpus.utterance import Corpus, Utterance
-from voxveil.errors import InputError, UsageError
+from voxveil.errors import InputError, UsageError, usable_paths
+from voxveil.storage import check_exists
 
 
+@usable_paths()
 def read_corpus(path: Path) -> Corpus:
     """Read a table, a Kaldi directory, a folder of those, or a folder of speakers."""
-    if not path.exists():
-        raise UsageError(f"{path}: no such file or folder")
+    check_exists(path)
     if not path.is_dir():
         corpus = metadata.read_corpus(path)
     elif directories := _kaldi_directories(path):

@@ -29,18 +29,13 @@ def read_roles(path: Path) -> list[Role]:
     """Read the table. `speaker` is the person, or the label if another column has the person."""
     rows = read_rows(path, _SYNONYMS, needed=("person speaker",))
     for row in rows:
-        if "person" not in row:
-            row["person"] = row.pop("speaker")
+        row["person"] = normalize("NFC", row["person"] if "person" in row else row.pop("speaker"))
     if not rows:
         raise InputError(f"{path}: lists nobody")
     if any(row.get("label") and row.get("speaker") for row in rows):
         raise InputError(f"{path}: has two columns that could be the person; keep one")
-    check_people((normalize("NFC", row["person"]) for row in rows), path)
+    check_people((row["person"] for row in rows), path)
     return [
-        Role(
-            row.get("file", ""),
-            row.get("label") or row.get("speaker", ""),
-            normalize("NFC", row["person"]),
-        )
+        Role(row.get("file", ""), row.get("label") or row.get("speaker", ""), row["person"])
         for row in rows
     ]

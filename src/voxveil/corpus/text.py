@@ -51,9 +51,8 @@ def check_people(names: Iterable[str], path: Path) -> None:
     """Refuse two names that differ only in letter case, in how a letter is stored, or by a dot."""
     spellings: dict[str, str] = {}
     for name in names:
-        if (
-            first := spellings.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)
-        ) != name:
+        first = spellings.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)
+        if first != name:
             raise InputError(f"{path}: {first} and {name} may be one person or two; respell one")
 
 

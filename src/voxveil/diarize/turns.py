@@ -35,16 +35,16 @@ def find_turns(chunks: Iterable[Windows], count: int) -> list[Segment]:
     weights = np.array(_WEIGHTS[: len(scaled)]) / np.linalg.norm(_WEIGHTS[: len(scaled)])
     vectors = np.hstack([weight * view for weight, view in zip(weights, scaled, strict=True)])
     known = vectors[:: len(vectors) // _MAX_CLUSTERED + 1]
-    owners = fcluster(ward(known), count, "maxclust") if len(known) > 1 else np.zeros(1, int)
+    speakers = fcluster(ward(known), count, "maxclust") if len(known) > 1 else np.zeros(1, int)
     for _ in range(_ROUNDS):
-        distances = cdist(vectors, _centres(known, owners), "sqeuclidean")
-        known, owners = vectors, _smooth(-distances, np.diff(times))
+        distances = cdist(vectors, _centres(known, speakers), "sqeuclidean")
+        known, speakers = vectors, _smooth(-distances, np.diff(times))
     names: dict[int, str] = {}
     turns = []
-    for owner, run in groupby(
-        zip(owners.tolist(), times.tolist(), strict=True), lambda pair: pair[0]
+    for speaker, run in groupby(
+        zip(speakers.tolist(), times.tolist(), strict=True), lambda pair: pair[0]
     ):
-        label = names.setdefault(owner, str(len(names) + 1))
+        label = names.setdefault(speaker, str(len(names) + 1))
         hops = (Segment(max(time - _HOP / 2, 0), time + _HOP / 2) for _, time in run)
         turns += [
             Segment(span.start, span.end, speaker=label) for span in merge(hops, _MAX_PAUSE_SECONDS)
@@ -57,15 +57,15 @@ def _scale(view: Floats) -> Floats:
     return np.asarray(view / np.sqrt(np.median(changes) + 1e-9) if len(changes) else 0 * view)
 
 
-def _centres(vectors: Floats, owners: NDArray[np.int64]) -> Floats:
+def _centres(vectors: Floats, speakers: NDArray[np.int64]) -> Floats:
     """Return each group's mean, after joining groups that are one speaker."""
-    groups = np.unique(owners)
-    centres = np.stack([vectors[owners == group].mean(0) for group in groups])
+    groups = np.unique(speakers)
+    centres = np.stack([vectors[speakers == group].mean(0) for group in groups])
     distances = cdist(centres, centres) + _SAME_SPEAKER_THRESHOLD * np.eye(len(groups))
     if distances.min() >= _SAME_SPEAKER_THRESHOLD:
         return centres
     one, other = groups[list(np.unravel_index(distances.argmin(), distances.shape))]
-    return _centres(vectors, np.where(owners == one, other, owners))
+    return _centres(vectors, np.where(speakers == one, other, speakers))
 
 
 def _smooth(scores: Floats, gaps: Floats) -> NDArray[np.int64]:

@@ -44,20 +44,14 @@ def describe(chunk: Chunk, rate: int, verifier: Path | None) -> Windows:
     speech = ndimage.maximum_filter1d(voiced, 21)
     view = _own_views(parameters) if verifier is None else _verifier(verifier)(audio)
     first, end = (round(n / rate / STEP) for n in (chunk.before, len(chunk.audio) - chunk.after))
-    found = Windows([], [])
+    found, steps = Windows([], []), np.arange(len(speech))
     for middle in range(first + STEPS_IN_HOP // 2, min(end, len(speech)), STEPS_IN_HOP):
-        near = np.arange(
-            max(middle - _HALF_WINDOW_STEPS, 0), min(middle + _HALF_WINDOW_STEPS, len(speech))
-        )
+        near = steps[max(middle - _HALF_WINDOW_STEPS, 0) : middle + _HALF_WINDOW_STEPS]
         spoken, sung = near[speech[near]], near[voiced[near]]
-        if (
-            not speech[max(middle - STEPS_IN_HOP, 0) : middle + STEPS_IN_HOP].any()
-            or len(spoken) < _MIN_SPEECH_STEPS
-            or not len(sung)
-        ):
-            continue
-        found.times.append(chunk.start / rate + middle * STEP)
-        found.views.append(view(near, spoken, sung))
+        centred = speech[max(middle - STEPS_IN_HOP, 0) : middle + STEPS_IN_HOP].any()
+        if centred and len(spoken) >= _MIN_SPEECH_STEPS and len(sung):
+            found.times.append(chunk.start / rate + middle * STEP)
+            found.views.append(view(near, spoken, sung))
     return found
 
 

@@ -67,12 +67,8 @@ def resemblance(source: Floats, output: Conversion, rate: int) -> tuple[float, f
     stretches = sliding_window_view(np.pad(audio, (0, size)), size)[:: size // 2]
     middles = output.time_map.back((1 + np.arange(len(stretches))) * size / 2 / rate) * rate
     around = sliding_window_view(np.pad(source, (size, 2 * size)), 2 * size)
-    local = _peaks(
-        around[np.rint(middles).astype(int).clip(max=len(around) - 1)],
-        stretches,
-        2 * size,
-        shares[-2:],
-    )
+    nearest = np.rint(middles).astype(int).clip(max=len(around) - 1)
+    local = _peaks(around[nearest], stretches, 2 * size, shares[-2:])
     return float(max(whole, local.max())), float(local.argmax() * size / 2 / rate)
 
 

@@ -45,7 +45,7 @@ class Group:
 
     channels: NDArray[np.int64]
     voices: list[Any]
-    active: Callable[[Chunk, int], Speakers] | None = None
+    active: Callable[[Chunk, int], Speakers] = loudest_channel
 
 
 class Engine(ChunkPool):
@@ -81,7 +81,7 @@ class Engine(ChunkPool):
                 if isinstance(speakers, Turns):
                     group = Group(channels, drawn, speakers.active)
                 elif speakers:
-                    group = Group(channels, [drawn[first + c] for c in channels], loudest_channel)
+                    group = Group(channels, [drawn[first + c] for c in channels])
                 else:
                     group = Group(channels, [drawn[number % len(drawn)]])
                 listen = cache(partial(_opening, source, channels))
@@ -130,7 +130,7 @@ def _pieces(
 ) -> Iterator[Piece]:
     """Convert each stretch of a group's sound in the voice of its active speaker."""
     audio = chunk.audio[:, group.channels]
-    if group.active is None or len(group.voices) == 1:
+    if len(group.voices) == 1:
         heard, levels = mix(audio, rate)
         spoken = speak(heard, chunk.start, group.voices[0])
         yield Piece(spoken, slice(0, len(audio)), group.channels, levels)

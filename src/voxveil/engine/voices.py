@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Any, Self
 from unicodedata import normalize
 
-from voxveil.errors import UsageError
+from voxveil.errors import UsageError, check_choice
 from voxveil.keys import Key
 from voxveil.methods import Method
 
@@ -24,11 +24,8 @@ class Strategy(StrEnum):
     @classmethod
     def named(cls, name: str) -> Self:
         """Return the strategy of that name."""
-        try:
-            return cls(name)
-        except ValueError:
-            choices = ", ".join(cls)
-            raise UsageError(f"there is no strategy {name!r}; choose from {choices}") from None
+        check_choice("strategy", name, list(cls))
+        return cls(name)
 
 
 @dataclass(frozen=True)

@@ -84,11 +84,8 @@ def mend_stale_header(path: Path) -> io.FileIO | None:
                 count_field, frame_bytes = position + 10, channels * -(-bits // 8)
             position = _next_chunk(layout, position, size)
             name, size = _chunk(file, layout, position)
-        start, field, width = (
-            position + layout.name + layout.size,
-            position + layout.name,
-            layout.size,
-        )
+        field, width = position + layout.name, layout.size
+        start = field + width
         if head[12:16] == b"ds64":
             field, width, size = 28, 8, int.from_bytes(head[28:36], "little")
             patches[36] = bytes(8)

@@ -48,19 +48,8 @@ _TABLE = {
 FORMATS = {f".{name}": kind for names, kind in _TABLE.items() for name in names.split()}
 """What can be written, by file name ending."""
 
-READ_ONLY = {
-    ".amr",
-    ".ape",
-    ".awb",
-    ".dss",
-    ".flv",
-    ".gsm",
-    ".mpg",
-    ".mpeg",
-    ".ogv",
-    ".sph",
-    ".spx",
-}
+_UNWRITABLE = "amr ape awb dss flv gsm mpg mpeg ogv sph spx"
+READ_ONLY = {f".{name}" for name in _UNWRITABLE.split()}
 """Other endings that promise a recording."""
 
 # Other encoders are missing, experimental, or pad the recording to whole blocks.

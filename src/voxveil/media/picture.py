@@ -144,7 +144,9 @@ def _copy(
         stream = _video(container, index)
         shift = round(source.start / (stream.time_base or 1))
         for packet in container.demux(stream):
-            for clean in cleaner.filter(packet) if packet.size else []:
+            if not packet.size:
+                continue
+            for clean in cleaner.filter(packet):
                 copy: av.Packet[Any] = av.Packet(bytes(clean))  # Without the packet's side data.
                 copy.stream, copy.time_base = added, stream.time_base or Fraction(1)
                 copy.pts = None if clean.pts is None else clean.pts - shift

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import Any
 
-from voxveil.errors import UsageError
+from voxveil.errors import UsageError, check_choice
 from voxveil.methods.base import Method, Steps, Wrapped
 
 __all__ = ["METHODS", "Method", "Steps", "find_method"]
@@ -36,8 +36,7 @@ def find_method(method: str | Steps, *, intonation: bool = False) -> Method[Any]
 
 def _make(named: str, intonation: bool) -> Steps:
     name, _, rest = named.partition(":")
-    if name not in METHODS:
-        raise UsageError(f"there is no method {name!r}; choose from {', '.join(METHODS)}")
+    check_choice("method", name, METHODS)
     make = resolve_name(entry) if isinstance(entry := METHODS[name], str) else entry
     known, options = inspect.signature(make).parameters, {}
     if rest:

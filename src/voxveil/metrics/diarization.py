@@ -1,7 +1,8 @@
 """The diarization error rate, without a collar and with overlap scored."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from operator import add
 from typing import Self
 
 import numpy as np
@@ -22,9 +23,7 @@ class DiarizationErrors:
     speech: float = 0
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(
-            *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
-        )
+        return type(self)(*map(add, astuple(self), astuple(other)))
 
     @property
     def rate(self) -> float:

@@ -73,28 +73,21 @@ def application(port: int, token: str, folder: Path, method: str | Steps = "neur
         form: int = 0,
     ) -> Response:
         """The body is `form` bytes of choices, and then the recording."""
-        if (
-            not 0 <= form <= _MAX_FORM_BYTES
-            or int(request.headers.get("content-length", 0)) > MAX_UPLOAD_BYTES
-        ):
+        declared = int(request.headers.get("content-length", 0))
+        if not 0 <= form <= _MAX_FORM_BYTES or declared > MAX_UPLOAD_BYTES:
             raise HTTPException(413, _TOO_LARGE)
         name = f"recording{ending if re.fullmatch(r'[.][A-Za-z0-9]{1,8}', ending) else ''}"
         with temporary_folder(folder) as own:
+            path, advance = own / name, partial(shares.__setitem__, job)
             try:
-                choices = await _receive(request, form, Path(own, name))
+                choices = await _receive(request, form, path)
                 action: Callable[[Path, work.Advance], work.Result] = getattr(work, step)
                 if step == "convert":
                     chosen = TypeAdapter(work.Choices).validate_json(choices)
                     action = partial(work.convert, choices=chosen, method=method)
-                result = await web.until_left(
-                    request, partial(action, Path(own, name)), partial(shares.__setitem__, job)
-                )
+                result = await web.until_left(request, partial(action, path), advance)
             except VoxveilError as error:
-                said = (
-                    str(error)
-                    .replace(f"{Path(own, name)}:", "This file")
-                    .replace(f"{own}{os.sep}", "")
-                )
+                said = str(error).replace(f"{path}:", "This file").replace(f"{own}{os.sep}", "")
                 raise HTTPException(422, said) from error
             except (ValidationError, ClientDisconnect) as error:
                 raise HTTPException(400, "The request was not whole.") from error

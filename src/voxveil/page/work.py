@@ -70,9 +70,8 @@ def transcribe(path: Path, advance: Advance) -> Result:
     from voxveil.redact.finder import Finder, padded
 
     finder = Finder(Request(KINDS))
-    transcripts = _each(
-        partial(finder.read, rate=_RATE), path, probe(path).tracks[0], advance, set()
-    )
+    read = partial(finder.read, rate=_RATE)
+    transcripts = _each(read, path, probe(path).tracks[0], advance, set())
     heard = (word for transcript in transcripts for group in transcript.groups for word in group)
     words = [(*padded([word]), word.text) for word in heard]
     found = [(span.start, span.end, span.text or span.kind) for span in finder.find(transcripts)]

@@ -71,10 +71,9 @@ def anonymize_array(
         return audio.copy()
     job = Job(voices=assignment.voices(None if speaker is None else str(speaker)))
     with Engine(found, jobs) as engine:
-        pipeline = Pipeline(job, options, engine)
         found.prepare()
-        (track,) = pipeline.run([_source(audio, rate, pipeline)])
-        output = np.concatenate([_like(block.audio, audio) for block in track])
+        pipeline = Pipeline(job, options, engine)
+        output = _run(pipeline, audio, rate).audio
     for message in pipeline.all_warnings():
         warnings.warn(message, RuntimeWarning, stacklevel=2)
     return output
@@ -95,14 +94,13 @@ def convert_array(
     """
     with Engine(method, jobs) as engine:
         pipeline = Pipeline(Job(voices=voices, turns=list(turns)), Options(unclear="speak"), engine)
-        (track,) = pipeline.run([_source(audio, rate, pipeline)])
-        whole = concatenate(list(track))
-    return replace(whole, audio=_like(whole.audio, audio))
+        return _run(pipeline, audio, rate)
 
 
-def _source(audio: NDArray[Any], rate: int, pipeline: Pipeline) -> Source:
+def _run(pipeline: Pipeline, audio: NDArray[Any], rate: int) -> Conversion:
     blocks = partial(array_blocks, audio, rate, pipeline.warnings)
-    return Source(blocks, int(rate), audio.size // len(audio))
+    (track,) = pipeline.run([Source(blocks, int(rate), audio.size // len(audio))])
+    return concatenate([replace(block, audio=_like(block.audio, audio)) for block in track])
 
 
 def _like(block: Floats, original: NDArray[Any]) -> NDArray[Any]:

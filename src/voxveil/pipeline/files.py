@@ -1,18 +1,18 @@
 """Send a file through the pipeline."""
 
-import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from voxveil.engine.runner import Engine, Source
-from voxveil.errors import LanguageError, LeakError, OutputError, UnclearError
+from voxveil.errors import LanguageError, LeakError, UnclearError
 from voxveil.media.formats import FORMATS
 from voxveil.media.read import Recording, decode, probe
 from voxveil.media.write import write
 from voxveil.pipeline.job import Converted, Job, Options
 from voxveil.pipeline.stages import Pipeline
+from voxveil.storage import check_free
 from voxveil.timeline import merge
 
 
@@ -38,8 +38,7 @@ def count_channels(path: Path) -> int:
 def inspect(job: Job, *, force: bool) -> Recording:
     """Raise whatever can be known to go wrong without converting anything."""
     recording = probe(job.source)
-    if not force and os.path.lexists(job.target):
-        raise OutputError(f"{job.target}: exists already; use --force to replace it")
+    check_free(job.target, force=force)
     return recording
 
 
@@ -47,33 +46,20 @@ def convert_file(
     job: Job, options: Options, engine: Engine, progress: Callable[[float], None]
 ) -> Converted:
     """Write the job's target, whole or not at all. `progress` is told the share that is done."""
-    recording, picture = inspect(job, force=options.force), "picture" in options.keep
-    pipeline = Pipeline(job, options, engine, progress)
+    force, picture = options.force, "picture" in options.keep
+    recording, pipeline = inspect(job, force=force), Pipeline(job, options, engine, progress)
+    warnings = pipeline.warnings
     if not can_write(job.source) and job.target.stem == job.source.name:
-        pipeline.warnings.add(f"this format cannot be written, so the output is {job.target.name}")
-    sources = [
-        Source(
-            partial(decode, job.source, track, pipeline.warnings),
-            track.rate,
-            track.channels,
-            track.seconds,
-            track.start - recording.start,
-        )
-        for track in recording.tracks
-    ]
+        warnings.add(f"this format cannot be written, so the output is {job.target.name}")
+    sources = []
+    for track in recording.tracks:
+        blocks, delay = partial(decode, job.source, track, warnings), track.start - recording.start
+        sources.append(Source(blocks, track.rate, track.channels, track.seconds, delay))
     in_step = job.keep_timing or len(sources) > 1 or (picture and bool(recording.pictures))
     try:
-        write(
-            job.target,
-            recording,
-            [
-                (block.audio for block in track)
-                for track in pipeline.run(sources, keep_timing=in_step)
-            ],
-            picture=picture,
-            replace=options.force,
-            warnings=pipeline.warnings,
-        )
+        tracks = pipeline.run(sources, keep_timing=in_step)
+        audio = [(block.audio for block in track) for track in tracks]
+        write(job.target, recording, audio, picture=picture, replace=force, warnings=warnings)
     except (LeakError, LanguageError, UnclearError) as error:
         raise type(error)(f"{job.source}: {error}") from error
     end = pipeline.input_seconds

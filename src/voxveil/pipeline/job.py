@@ -7,7 +7,7 @@ from typing import Literal
 
 from voxveil.engine.muting import FILLS
 from voxveil.engine.voices import Strategy, Voices
-from voxveil.errors import UsageError
+from voxveil.errors import UsageError, check_choice
 from voxveil.methods import Steps
 from voxveil.redact.request import Request
 from voxveil.timeline import Segment
@@ -41,13 +41,10 @@ class Options:
     scheduler: str | None = None
 
     def __post_init__(self) -> None:
-        for option, given, known in (
-            ("fill", [self.fill], FILLS),
-            ("unclear", [self.unclear], UNCLEAR_POLICIES),
-            ("keep", self.keep, KEEPABLE),
-        ):
-            if unknown := set(given).difference(known):
-                raise UsageError(f"--{option} takes {', '.join(known)}, not {min(unknown)!r}")
+        check_choice("fill", self.fill, FILLS)
+        check_choice("policy for unclear speech", self.unclear, UNCLEAR_POLICIES)
+        for kept in self.keep:
+            check_choice("--keep value", kept, KEEPABLE)
         if self.verifier and not isinstance(self.speakers, int):
             raise UsageError("--verifier finds turns, so it needs a count of --speakers")
         if self.speaker_table and self.strategy is not Strategy.PERM:

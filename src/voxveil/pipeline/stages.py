@@ -138,9 +138,8 @@ class Pipeline:
         """Group the channels that hear the same sound, and give each group its voices."""
         groups, voices = self._engine.group(sources, self._job.voices, speakers)
         self.voices, contrast = max(len(voices), 1), self._engine.method.contrast
-        if speakers and any(
-            contrast(*two) < _CONTRAST_THRESHOLD for two in combinations(voices, 2)
-        ):
+        pairs = combinations(voices, 2)
+        if speakers and any(contrast(*pair) < _CONTRAST_THRESHOLD for pair in pairs):
             self.warnings.add("two speakers have voices that are hard to tell apart")
         return groups
 
@@ -148,13 +147,9 @@ class Pipeline:
         self, source: Source, groups: Sequence[Group], keep_timing: bool
     ) -> Iterator[Conversion]:
         """Give the speech its new voices, and deal with what is unclear."""
-        policy = self._options.unclear
+        policy, key = self._options.unclear, self._job.voices.key
         for block in self._engine.convert(
-            source,
-            groups,
-            self._job.voices.key,
-            mute_unclear=policy == "mute",
-            keep_timing=keep_timing,
+            source, groups, key, mute_unclear=policy == "mute", keep_timing=keep_timing
         ):
             if block.unclear and policy == "stop":
                 first = min(block.unclear)
@@ -182,11 +177,8 @@ class Pipeline:
                 block = replace(block, audio=Muter(missed, rate, tone=tone).output(block))
             return replace(block, audio=fill.output(block)), missed
 
-        checked = (
-            in_order(self._engine, check, blocks, self._engine.jobs)
-            if request
-            else map(check, blocks)
-        )
+        engine = self._engine
+        checked = in_order(engine, check, blocks, engine.jobs) if request else map(check, blocks)
         for block, missed in checked:
             self._job.secrets += missed
             self.input_seconds = max(self.input_seconds, block.time_map.inputs[-1])

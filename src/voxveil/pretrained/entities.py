@@ -65,9 +65,9 @@ class Tagger:
             before = min(start, _CONTEXT)
             window = [first, *tokens[start - before : start + _WINDOW + _CONTEXT], last]
             logits = self._session.run(None, {"tokens": np.array([window], np.float32)})[0][0]
-            odds = np.exp(logits - logits.max(1, keepdims=True))[1 + before : -1][:_WINDOW]
+            powers = np.exp(logits - logits.max(1, keepdims=True))[1 + before : -1][:_WINDOW]
             # After the label for none, each kind has one for its beginning and one for the rest.
-            kinds = (odds[:, 1::2] + odds[:, 2::2]) / odds.sum(1, keepdims=True)
+            kinds = (powers[:, 1::2] + powers[:, 2::2]) / powers.sum(1, keepdims=True)
             np.maximum.at(found, owners[start : start + _WINDOW], kinds)
         return found
 

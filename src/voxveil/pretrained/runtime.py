@@ -78,9 +78,7 @@ def open_session(path: Path | bytes, threads: int = 1) -> Session:
     _set_up()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    options.add_session_config_entry(
-        "session.intra_op.allow_spinning", "0"
-    )  # It starves other programs.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # It starves others.
     options.enable_mem_pattern = False  # Lengths differ from call to call.
     options.add_session_config_entry("session.use_env_allocators", "1")
     options.log_severity_level = 4

@@ -23,10 +23,7 @@ from voxveil.timeline import Segment, clock
 UNCLEAR = "unclear"
 
 _SPELT_PADDING = (0.08, 0.16)  # Seconds before and after.
-_MAX_WORD_SECONDS, _MAX_LETTER_SECONDS = (
-    0.7,
-    0.1,
-)  # The sound that a word can take, and each letter.
+_MAX_WORD_SECONDS, _MAX_LETTER_SECONDS = 0.7, 0.1  # The sound that either can account for.
 _WAV2VEC2_SPLIT_LAYER = 11
 _ENTITY_THRESHOLD, _CONVERTED_ENTITY_THRESHOLD = 0.2, 0.9
 _ENGLISH_THRESHOLD, _FOREIGN_THRESHOLD = 0.1, 0.5
@@ -61,10 +58,8 @@ class Finder:
         self._request, self._converted, self._whisper = request, converted, recognizer.shared()
         self._entities = [kind for kind in request.kinds if kind in entities.KINDS]
         self._tagger = _tagger() if self._entities else None
-        self._front, self._back = (
-            wav2vec2.front(_WAV2VEC2_SPLIT_LAYER),
-            wav2vec2.back(_WAV2VEC2_SPLIT_LAYER),
-        )
+        self._front = wav2vec2.front(_WAV2VEC2_SPLIT_LAYER)
+        self._back = wav2vec2.back(_WAV2VEC2_SPLIT_LAYER)
 
     def read(self, chunk: Chunk, rate: int) -> Transcript:
         """Return a chunk's words with the times to mute, counted from the start of its stream."""
@@ -110,10 +105,8 @@ class Finder:
             own = audio[round(word.start * whisper.RATE) : round(word.end * whisper.RATE)]
             complete.append(word)
             letters = len(word.text) + 3 * len(re.findall(r"\d", word.text))
-            if (
-                sounding(own, whisper.RATE, _TARGET_RMS)
-                > _MAX_WORD_SECONDS + _MAX_LETTER_SECONDS * letters
-            ):
+            most = _MAX_WORD_SECONDS + _MAX_LETTER_SECONDS * letters
+            if sounding(own, whisper.RATE, _TARGET_RMS) > most:
                 again = self._whisper.listen(own, False).words
                 complete += [replace(word, text=w.text) for w in again]
         return complete
@@ -167,11 +160,8 @@ class Finder:
         probabilities = tagger.tag(words)
         wanted = probabilities[:, [entities.KINDS.index(kind) for kind in self._entities]]
         likeliest = np.array(self._entities, object)[wanted.argmax(1)]
-        kinds = np.where(
-            wanted.sum(1) > (_CONVERTED_ENTITY_THRESHOLD if self._converted else _ENTITY_THRESHOLD),
-            likeliest,
-            "",
-        )
+        threshold = _CONVERTED_ENTITY_THRESHOLD if self._converted else _ENTITY_THRESHOLD
+        kinds = np.where(wanted.sum(1) > threshold, likeliest, "")
         if "names" not in self._entities or self._converted:
             return kinds
         for index, word in enumerate(words):

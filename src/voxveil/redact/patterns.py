@@ -36,10 +36,7 @@ _DOMAIN = re.compile(
     r"|g ?mail|hotmail|outlook|yahoo|icloud|proton ?mail|aol)\b"
 )
 _LEAD_IN = re.compile("is|was|to|me|us|him|her|them|at|on|address|e?-?mail|it's|that's|and|or")
-_MAX_ADDRESS_WORDS, _MAX_SPELT_WORDS = (
-    8,
-    40,
-)  # Words on either side of the at, and with single letters.
+_MAX_ADDRESS_WORDS, _MAX_SPELT_WORDS = 8, 40  # On either side of the at, and with single letters.
 
 _SIMILARITY_THRESHOLD = 80
 _SHORT_FORMS = {"saint": "st", "street": "st", "doctor": "dr", "mister": "mr", "mount": "mt"}
@@ -66,10 +63,8 @@ def numbers(words: Sequence[str]) -> Places:
             total += counts[following] + sum(map(_is_lookalike, between))
             last = following
         if total >= MIN_DIGITS:
-            before, after = (
-                ["is", *words[max(first - 2, 0) : first]][-2:],
-                words[last + 1 : last + 2],
-            )
+            before = ["is", *words[max(first - 2, 0) : first]][-2:]
+            after = words[last + 1 : last + 2]
             opens = first and (
                 _is_misheard(before[1], total)
                 or (_is_lookalike(before[1]) and _OPENER.fullmatch(plain(before[0])))
@@ -104,10 +99,8 @@ def _next_digits(words: Sequence[str], counts: list[int], last: int) -> int | No
     joined = True
     for index in range(last + 1, min(last + _MAX_JOINTS + 2, len(words))):
         if counts[index]:
-            grouped = (
-                min(len(re.findall(r"\d", words[i])) for i in (last, index)) >= _MIN_GROUP_DIGITS
-            )
-            return index if joined or grouped else None
+            figures = min(len(re.findall(r"\d", words[i])) for i in (last, index))
+            return index if joined or figures >= _MIN_GROUP_DIGITS else None
         joined &= any(form.fullmatch(plain(words[index])) for form in (_JOINT, _LOOKALIKE))
     return None
 

@@ -12,7 +12,7 @@ from voxveil.dsp import Floats, vocoder
 from voxveil.dsp.bands import k_means
 from voxveil.dsp.warp import pitch_statistics
 from voxveil.engine.clips import open_clips
-from voxveil.errors import InputError, UsageError, usable_paths
+from voxveil.errors import InputError, UsageError
 from voxveil.methods.baselines import acoustic, vtln
 from voxveil.methods.baselines.pool import CLASSES, MAX_VOICES, SEXES, Pool
 from voxveil.parallel import each
@@ -68,8 +68,7 @@ def pool(
     paths = as_paths(corpus)
     if group < 1 or not paths:
         raise UsageError("a pool needs a corpus, and groups of 1 or more speakers")
-    with usable_paths():
-        speakers = by_speaker(u for path in paths for u in read_corpus(path).utterances)
+    speakers = by_speaker(u for path in paths for u in read_corpus(path).utterances)
     if len(speakers) > group * MAX_VOICES:
         raise InputError(f"{paths[0]}: would give over {MAX_VOICES} voices; raise --group")
     inputs = [*paths, *(u.path for own in speakers.values() for u in own)]

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from voxveil.activity.deploy.broker import PATIENCE, VECTORS, connected, deliver, is_name
-from voxveil.errors import BrokerError, OutputError, UsageError
+from voxveil.errors import BrokerError, UsageError, writing
 from voxveil.storage import StrPath, atomic
 
 Send = Callable[[bytes], object]
@@ -46,7 +46,7 @@ def writer(vectors: StrPath, is_live: bool, force: bool) -> Iterator[Send]:
 
     def send(message: bytes) -> None:
         nonlocal started
-        try:
+        with writing(vectors):
             if vectors == "-":
                 sys.stdout.buffer.write(message)
                 sys.stdout.buffer.flush()
@@ -56,8 +56,6 @@ def writer(vectors: StrPath, is_live: bool, force: bool) -> Iterator[Send]:
             else:
                 with atomic(path, replace=force) as temporary:
                     temporary.write_bytes(message)
-        except OSError as error:
-            raise OutputError(f"{vectors}: cannot be written ({error.strerror})") from error
         started = True
 
     yield send

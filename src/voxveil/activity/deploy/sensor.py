@@ -1,6 +1,5 @@
 """The sensor: sound goes in, and nothing comes out but messages with a noisy vector each."""
 
-import os
 import platform
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -19,7 +18,7 @@ from voxveil.activity.model import Model
 from voxveil.dsp import Floats
 from voxveil.errors import UsageError
 from voxveil.media.read import MOST_CHANNELS, RATES, decode, mend, probe
-from voxveil.storage import StrPath, check_output
+from voxveil.storage import StrPath, check_exists, check_output
 
 
 @dataclass(frozen=True)
@@ -111,9 +110,8 @@ def encode(
             check_output(Path(vectors), [audio, model or ""], force=force)
         if broker is not None and room is not None:
             topic = outlets.topic_of(room, sensor or platform.node()[:64])
-            sinks.append(
-                stack.enter_context(outlets.publisher(broker, cafile, topic, is_live, log))
-            )
+            publisher = outlets.publisher(broker, cafile, topic, is_live, log)
+            sinks.append(stack.enter_context(publisher))
         if vectors is not None:
             sinks.append(stack.enter_context(outlets.writer(vectors, is_live, force)))
         count = size = 0
@@ -136,8 +134,7 @@ def _open(
         return live.microphone_blocks(device, *shape), shape[0], True
     if rate is not None or channels is not None:
         raise UsageError("--rate and --channels are for standard input and microphones")
-    if not os.path.exists(audio):
-        raise UsageError(f"{audio}: no such file")
+    check_exists(audio)
     track = probe(Path(audio)).tracks[0]
     return decode(Path(audio), track, warnings), track.rate, False
 

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -15,13 +15,13 @@ from voxveil.activity.study.summary import summarize
 from voxveil.activity.study.trial import GATED, LABEL, PLAIN, Setting, run_trial
 from voxveil.activity.training import splits
 from voxveil.activity.training.presets import ADVERSARY, GATHER, Preset, check_beta, find_preset
-from voxveil.activity.training.speech import Speech, check_exist, read_speech
+from voxveil.activity.training.speech import Speech, read_speech
 from voxveil.activity.training.store import Store, corpus_digest, work_folder
 from voxveil.corpus.activities import read_activities
 from voxveil.errors import InputError, UsageError, usable_paths
 from voxveil.learn.loop import best_device
 from voxveil.parallel import Progress, cores
-from voxveil.storage import StrPath, atomic
+from voxveil.storage import StrPath, atomic, check_exists
 
 BETAS = (0, 0.001, 0.01, 0.1)
 
@@ -76,7 +76,7 @@ def sweep(
         raise UsageError(f"--seeds must be from 1 to {_MAX_SEEDS}, and --budget from 0 to 100")
     with usable_paths():
         activities = read_activities(Path(corpus))
-        check_exist([attack, *speech])
+        check_exists(attack, *speech)
         out.mkdir(parents=True, exist_ok=True)
     known = range(1, splits.fold_count(activities) + 1)
     if not set(folds := sorted(set(fold or known))) <= set(known):
@@ -134,10 +134,9 @@ def _designs(base: Preset, betas: list[float], with_speech: bool) -> list[tuple[
     designs = [(REFERENCE, replace(base, beta=None, gate=False))]
     designs += [(BOTTLENECK, replace(base, beta=b)) for b in sorted({*betas, base.beta or 0})]
     if with_speech:
-        designs.append(
-            (f"{BOTTLENECK} + adversary", replace(base, adversary=ADVERSARY, gate=False))
-        )
-        designs.append((f"{BOTTLENECK} + speech", replace(base, gather=GATHER, gate=False)))
+        ungated = replace(base, gate=False)
+        designs.append((f"{BOTTLENECK} + adversary", replace(ungated, adversary=ADVERSARY)))
+        designs.append((f"{BOTTLENECK} + speech", replace(ungated, gather=GATHER)))
     return designs
 
 
@@ -180,16 +179,10 @@ def _measure(
     return points
 
 
-def _warnings(speech: Speech, reference: Point, chance: float) -> list[str]:
-    warnings = []
+def _warnings(speech: Speech, reference: Point, chance: float) -> Iterator[str]:
     if not attacks.balanced(speech.sexes):
-        warnings.append(
-            "The speakers' sexes are not known or not mixed, so the groups ignore them."
-        )
+        yield "The speakers' sexes are not known or not mixed, so the groups ignore them."
     if not reference.eers:
-        warnings.append("There are too few speakers for the open-set attack.")
+        yield "There are too few speakers for the open-set attack."
     if reference.attacks["single"].interval[0] <= chance:
-        warnings.append(
-            "The attackers fail even on the deterministic features, so they prove nothing."
-        )
-    return warnings
+        yield "The attackers fail even on the deterministic features, so they prove nothing."

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from voxveil.errors import UsageError
+from voxveil.errors import UsageError, check_choice
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,7 @@ GATHER, ADVERSARY = 0.1, 2
 
 def find_preset(name: str) -> Preset:
     """Return the preset of that name."""
-    if name not in PRESETS:
-        raise UsageError(f"there is no preset {name!r}; choose from {', '.join(PRESETS)}")
+    check_choice("preset", name, PRESETS)
     return PRESETS[name]
 
 

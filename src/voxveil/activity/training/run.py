@@ -7,12 +7,12 @@ from pathlib import Path
 from voxveil.activity.training import splits
 from voxveil.activity.training.fitting import fit
 from voxveil.activity.training.presets import ADVERSARY, GATHER, check_beta, find_preset
-from voxveil.activity.training.speech import check_exist, read_speech
+from voxveil.activity.training.speech import read_speech
 from voxveil.activity.training.store import Store, corpus_digest, work_folder
 from voxveil.corpus.activities import read_activities
 from voxveil.errors import UsageError, usable_paths
 from voxveil.parallel import Progress
-from voxveil.storage import StrPath, check_output
+from voxveil.storage import StrPath, check_exists, check_output
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def train(
         settings = replace(settings, gather=GATHER, adversary=ADVERSARY if adversary else 0)
     with usable_paths():
         activities = read_activities(Path(corpus))
-        check_exist(speech)
+    check_exists(*speech)
     spoken = [label for label in activities.labels if label.casefold() in map(str.casefold, talk)]
     if len(spoken) < len(set(talk)) and list(talk) != ["none"]:
         raise UsageError(f"--talk takes none, or some of: {', '.join(activities.labels)}")

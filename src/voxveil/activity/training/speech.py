@@ -1,7 +1,7 @@
 """A corpus of speech, cut into a sensor's windows."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from voxveil.corpus import folder
 from voxveil.corpus.load import read_corpus
 from voxveil.corpus.utterance import Utterance, by_speaker
 from voxveil.engine.clips import LONGEST, Clip, open_clips
-from voxveil.errors import InputError, UsageError, usable_paths
+from voxveil.errors import InputError, usable_paths
 from voxveil.media.read import probe
 from voxveil.parallel import each
 from voxveil.storage import StrPath
@@ -33,13 +33,6 @@ class Speech:
     speakers: Indices
     names: tuple[str, ...]
     sexes: tuple[str, ...]
-
-
-def check_exist(paths: Iterable[StrPath]) -> None:
-    """Refuse a mistyped path before the long work starts."""
-    for path in paths:
-        if not Path(path).exists():
-            raise UsageError(f"{path}: no such file or folder")
 
 
 def read_speech(

@@ -20,7 +20,7 @@ from voxveil.auditing.utility import compare_words
 from voxveil.cache import cache_folder, code_digest, digest
 from voxveil.corpus.load import read_corpus
 from voxveil.corpus.utterance import Utterance
-from voxveil.errors import InputError, UsageError, usable_paths
+from voxveil.errors import InputError, UsageError, check_choice
 from voxveil.parallel import Progress, each
 from voxveil.pretrained import wav2vec2
 from voxveil.storage import StrPath, as_paths, check_output
@@ -83,8 +83,7 @@ def train(
     """
     roots, out, first = as_paths(corpus), Path(out), None if start is None else Model.open(start)
     settings = _settings(preset, first, changes)
-    with usable_paths():
-        utterances = read_corpora(roots)
+    utterances = read_corpora(roots)
     if len(utterances) < _MIN_UTTERANCES:
         raise InputError(
             f"{roots[0]}: has {len(utterances)} utterances; training needs {_MIN_UTTERANCES}"
@@ -96,12 +95,8 @@ def train(
     count = min(len(utterances) // _MIN_UTTERANCES, _MAX_HELD_OUT)
     aside = set(np.random.default_rng(0).choice(len(utterances), count, replace=False).tolist())
     held = Speech.open([utterances[index] for index in sorted(aside)])
-    model = train_on(
-        Speech.open([u for i, u in enumerate(utterances) if i not in aside]),
-        settings,
-        progress,
-        first,
-    )
+    rest = Speech.open([u for i, u in enumerate(utterances) if i not in aside])
+    model = train_on(rest, settings, progress, first)
     model.save(out, replace=force)
     rates = _validate(model, held)
     return Trained(out, model.identity, model.device_share, *rates, cache_folder("asr"))
@@ -109,8 +104,7 @@ def train(
 
 def _settings(preset: str | None, start: Model | None, changes: dict[str, Any]) -> Settings:
     if start is None:
-        if (preset or "default") not in PRESETS:
-            raise UsageError(f"there is no preset {preset!r}; choose from {', '.join(PRESETS)}")
+        check_choice("preset", preset or "default", PRESETS)
         return PRESETS[preset or "default"].but(**changes)
     if preset is not None:
         raise UsageError("--start brings its own bottleneck, so it takes no --preset")
@@ -147,13 +141,8 @@ def train_on(
     utterances = [u if settings.transcripts else replace(u, text="") for u in speech.utterances]
     dataset = Dataset(utterances, lambda index: hear(speech.clips[index], layer))
     labels = [(u.speaker, u.text) for u in speech.utterances]
-    name = digest(
-        [c.digest for c in speech.clips],
-        labels,
-        settings,
-        start and start.identity,
-        code_digest("asr/training", "learn"),
-    )
+    clips, code = [clip.digest for clip in speech.clips], code_digest("asr/training", "learn")
+    name = digest(clips, labels, settings, start and start.identity, code)
     folder = cache_folder("asr") / name
     model = fit(dataset, settings, folder, partial(progress, "Training"), start)
     shutil.rmtree(folder, ignore_errors=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 from voxveil.asr.model import Bottleneck
-from voxveil.errors import UsageError
+from voxveil.errors import UsageError, check_choice
 
 SCHEDULES = ("mean", "per-batch", "hypervolume")
 
@@ -37,10 +37,7 @@ class Settings:
             raise UsageError("these settings need steps through the recogniser; add --steps 200")
         if not all(1 <= width <= 2048 for width in self.adversaries):
             raise UsageError("an adversary's width must be from 1 to 2048")
-        if self.schedule not in SCHEDULES:
-            raise UsageError(
-                f"there is no schedule {self.schedule!r}; choose from {', '.join(SCHEDULES)}"
-            )
+        check_choice("schedule", self.schedule, SCHEDULES)
         if self.alpha and not (self.adversaries or self.siamese):
             raise UsageError("alpha needs an adversary")
         if not self.alpha and (

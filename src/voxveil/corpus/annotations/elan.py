@@ -66,10 +66,8 @@ def _spans(root: ElementTree.Element, path: Path) -> list[Annotation]:
                 if "ANNOTATION_REF" not in timed.attrib:
                     break
                 timed = annotations[timed.attrib["ANNOTATION_REF"]]
-            start, end = (
-                starts[timed.attrib["TIME_SLOT_REF1"]],
-                ends[timed.attrib["TIME_SLOT_REF2"]],
-            )
+            start = starts[timed.attrib["TIME_SLOT_REF1"]]
+            end = ends[timed.attrib["TIME_SLOT_REF2"]]
             label = annotation.findtext("ANNOTATION_VALUE", "").strip()
             spans.append(Annotation(start, end, label, name, speaker=speaker))
     return spans

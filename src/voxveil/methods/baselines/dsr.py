@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-from numpy.random import Generator
-
 from voxveil.dsp import Floats
 from voxveil.dsp.vocoder import Parameters
 from voxveil.dsp.warp import convert_pitch
@@ -18,10 +16,6 @@ class Dsr(Vocoded[int]):
         """Build the graphs."""
         for network in ("dsr", "decoder"):
             acoustic.session(network)
-
-    def draw(self, count: int, rng: Generator) -> list[int]:
-        """Draw voices of the pool."""
-        return self.pool.draw(count, rng)
 
     def change(self, source: Parameters, audio: Floats, voice: int) -> Parameters:
         """Encode the envelope, and decode it at the voice's pitch."""

@@ -1,6 +1,7 @@
 """What the methods share that change a vocoder's parameters."""
 
 from abc import abstractmethod
+from typing import Any
 
 from numpy.random import Generator
 
@@ -21,6 +22,10 @@ class Vocoded(Method[Voice]):
 
     def prepare(self) -> None:
         """Most need nothing."""
+
+    def draw(self, count: int, rng: Generator) -> list[Any]:
+        """Draw voices of the pool."""
+        return self.pool.draw(count, rng)
 
     def convert(self, audio: Floats, rate: int, voice: Voice, rng: Generator) -> Conversion:
         """Synthesize the block anew. The source's statistics are those of this block."""

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.random import Generator
 
 from voxveil.dsp import Floats, warp
 from voxveil.dsp.bands import CENTRES, k_means, nearest, to_bands
@@ -27,10 +26,6 @@ class Vtln(Vocoded[int]):
             raise UsageError(f"classes must be a whole number from 1 to {CLASSES}, not {classes}")
         super().__init__(pool=pool)
         self.classes = int(classes)
-
-    def draw(self, count: int, rng: Generator) -> list[int]:
-        """Draw voices of the pool."""
-        return self.pool.draw(count, rng)
 
     def change(self, source: Parameters, audio: Floats, voice: int) -> Parameters:
         """Find the classes, warp each frame as its class asks, and convert the pitch."""

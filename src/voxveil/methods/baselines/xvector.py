@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from voxveil.dsp import Floats, vocoder
 from voxveil.dsp.signal import resample
 from voxveil.dsp.warp import convert_pitch
-from voxveil.errors import UsageError
+from voxveil.errors import UsageError, check_choice
 from voxveil.methods.baselines import acoustic
 from voxveil.methods.baselines.vocoded import Vocoded
 from voxveil.metrics.similarity import cosine, plda_scores
@@ -23,9 +22,7 @@ CHOICES = {
     "sex": ("random", "same", "opposite"),
 }
 
-_REGION_SHARE = (
-    0.2  # The share of a sex's voices that counts as near, far, dense or a neighbourhood.
-)
+_REGION_SHARE = 0.2  # Of a sex's voices: what counts as near, far, dense or a neighbourhood.
 _SEX_NEIGHBOURS = 5  # The source has the sex of most of its nearest voices.
 
 
@@ -51,8 +48,7 @@ class XVector(Vocoded[Selection]):
         pool: str | None = None,
     ) -> None:
         for (name, choices), given in zip(CHOICES.items(), (distance, proximity, sex), strict=True):
-            if given not in choices:
-                raise UsageError(f"there is no {name} {given!r}; choose from {', '.join(choices)}")
+            check_choice(name, given, choices)
         super().__init__(pool=pool)
         self.distance, self.proximity, self.sex = distance, proximity, sex
         if sex != "random" and set(self.pool.sexes) != {1, 2}:
@@ -92,12 +88,8 @@ class XVector(Vocoded[Selection]):
             centres = np.argsort(-density if self.proximity == "dense" else density)[:size]
             merit = alike[centres[selection.seeds[members[centres]].argmax()]]
         else:
-            merits: dict[str, NDArray[Any]] = {
-                "near": to_source,
-                "far": -to_source,
-                "random": selection.seeds,
-            }
-            merit = merits[self.proximity][members]
+            merits = {"near": to_source, "far": -to_source, "random": selection.seeds}
+            merit = np.asarray(merits[self.proximity])[members]
         region = members[np.argsort(-merit)[:size]]
         return np.asarray(region[np.argsort(selection.priorities[region])[: (size + 1) // 2]])
 
