@@ -234,7 +234,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_files(many, tmp_path, monk
     def dask(*arguments):
         command = [sys.executable, "-m", "dask", *arguments, "--scheduler-file", place]
         command += ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-        environment = os.environ | {"PYTHONPATH": str(ROOT)}
+        environment = os.environ | {"PYTHONPATH": f"{ROOT}{os.pathsep}{ROOT / 'src'}"}
         process = stack.enter_context(
             subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL)
         )
