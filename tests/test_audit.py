@@ -274,7 +274,7 @@ def test_telling_words_stay_out_of_the_report(corpus, verifier, tmp_path, monkey
         return ["THE ZEPPELIN" if u.speaker == "s3" else "THE HOUSE" for u in speech.utterances]
 
     monkeypatch.setattr(Runner, "hypotheses", hypotheses)
-    nothing = recognition.Recognition(np.zeros(9, int), np.zeros((1, 4)), np.ones(1))
+    nothing = recognition.Recognition(np.zeros(9, int), np.zeros((0, 4)))
     monkeypatch.setattr(recognition, "recognize", lambda _: nothing)
     monkeypatch.setattr(attackers, "ATTACKERS", {})
     monkeypatch.setenv("VOXVEIL_CACHE", str(tmp_path / "cache"))

@@ -1,8 +1,9 @@
 """Minutes of speech: how they are chosen, converted and joined, and the attackers who need them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import pairwise, product
 from pathlib import Path
+from string import ascii_uppercase
 
 import numpy as np
 import pytest
@@ -16,16 +17,17 @@ from voxveil.auditing.dataset import load_dataset
 from voxveil.auditing.durations import DurationAttacker
 from voxveil.auditing.features import FeatureSet
 from voxveil.auditing.pronunciation import PronunciationAttacker
-from voxveil.auditing.recognition import Recognition
+from voxveil.auditing.recognition import Recognition, recognize
 from voxveil.auditing.statistics import ScoreTable
 from voxveil.auditing.systems import FolderSystem, MethodSystem
 from voxveil.auditing.trials import make_trials
+from voxveil.cache import digest
 from voxveil.corpus.load import read_corpus
 from voxveil.corpus.utterance import Corpus, Utterance
+from voxveil.engine.clips import Clip
 from voxveil.engine.voices import Strategy
 from voxveil.methods import METHODS
 from voxveil.metrics.identity import identified
-from voxveil.metrics.similarity import cosine
 from voxveil.pretrained.wav2vec2 import LETTERS
 
 
@@ -152,7 +154,7 @@ def say(rng, pace=1.0, vowels=1.0, pauses=1.0):
         if letter == " " and rng.random() < 0.2:
             length += 20 * pauses * rng.lognormal(0, 0.3)
         frames += [LETTERS.index(letter)] + [0] * round(length)
-    return Recognition(np.array(frames), None, None)
+    return Recognition(np.array(frames), None)
 
 
 def table(scores, size):
@@ -191,26 +193,46 @@ def test_speakers_without_habits_are_no_leak_at_any_length():
 
 @pytest.mark.parametrize("heard", [[], [0, 0], [5], [5, 4], [5, 6]])
 def test_speech_with_hardly_a_letter_is_scored(heard):
-    silent = [Recognition(np.array(heard, int), None, None)] * 12
+    silent = [Recognition(np.array(heard, int), None)] * 12
     scores = DurationAttacker(silent, np.arange(6).repeat(2)).score(silent, [[0], [1, 2]])
     assert np.isfinite(scores).all()
     assert not words.score([""] * 2, np.arange(2), [""], [[0]]).any()
 
 
-def test_a_faint_accent_is_found_under_a_strong_voice():
-    """A speaker's tests share one voice, so that pooling them does not even it out."""
+def pronunciation_tables(accent, favourite):
+    """A word's state shows mainly which word it is, then the voice, and last the accent.
+
+    A speaker's tests share one voice, so that pooling them does not even it out.
+    """
     rng = np.random.default_rng(0)
-    accents, voices = rng.normal(0, 0.4, (20, 64)), rng.normal(0, 1, (4, 64))
+    accents, voices = rng.normal(0, accent, (20, 64)), rng.normal(0, 1, (4, 64))
+    meanings = defaultdict(lambda: rng.normal(0, 3, 64))
 
     def heard(row, voice):
-        return Recognition(None, rng.normal(accents[row] + voice @ voices, 1, (3, 64)), [100] * 3)
+        own = ["X" + ascii_uppercase[row], VOCABULARY[row % 10]] * favourite
+        said = [*rng.choice(VOCABULARY, 6), *own]
+        letters = [number for letter in " ".join(said) for number in (LETTERS.index(letter), 0)]
+        states = np.array([meanings[word] for word in said]) + accents[row] + voice @ voices
+        return Recognition(np.array(letters), rng.normal(states))
 
     enrolled, drawn = [heard(row, rng.normal(size=4)) for row in ROWS], rng.normal(size=(20, 4))
     attacker, tests = PronunciationAttacker(enrolled, ROWS), [heard(r, drawn[r]) for r in ROWS]
-    short, long = (table(attacker.score(tests, g), size).eer() for size, g in GROUPS.items())
-    sides = (np.array([one.states.mean(0) for one in side]) for side in (enrolled, tests))
-    plain = cosine(next(sides), ROWS, next(sides).reshape(20, 12, 64).mean(1), centre=True)
-    assert long < min(short, 0.1, table(plain, 12).eer() / 2)
+    return [table(attacker.score(tests, groups), size) for size, groups in GROUPS.items()]
+
+
+def test_an_accent_is_found_under_a_stronger_voice():
+    assert pronunciation_tables(accent=0.4, favourite=0)[1].eer() < 0.1
+
+
+def test_the_choice_of_words_does_not_pass_for_pronunciation():
+    assert statistics.nulls(pronunciation_tables(accent=0, favourite=2))[0].p > 0.05
+
+
+def test_recognized_words_and_their_states_go_together(speech):
+    for audio in (speech, np.zeros(RATE, np.float32)):
+        found = recognize(Clip(digest(len(audio)), 0, audio.copy))
+        assert found.states.shape == (len(found.text.split()), 768)
+        assert ("ELEVEN YEARS" in found.text) == (audio is speech)
 
 
 def test_a_favourite_word_gives_a_speaker_away_and_is_listed():

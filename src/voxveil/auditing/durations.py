@@ -23,7 +23,6 @@ Integers = NDArray[np.int64]
 
 _PAUSE_FRAMES = 12  # Of 20 ms, from the start of a word's last letter to the next word.
 _GAP_FRAMES = (8, 12, 20, 32, 48)
-_WORD_SIZES = (3, 5, 8)  # In letters.
 _PAIRS = 2 * len(LETTERS) ** 2
 _PRIOR_STEPS = 2
 _SHRINKAGE = 0.5
@@ -116,16 +115,14 @@ class DurationAttacker:
         phrase_slowness, phrase_sizes, of_phrase = _means(slowness, phrases)
         # The pace would otherwise count again in every measure.
         excess = slowness - phrase_slowness[of_phrase]
-        word_excess, word_sizes, of_word = _means(excess, words)
+        word_excess = _means(excess, words)[0]
         word_phrases = _means(phrases, words)[0]
         letters, gaps = steps.letters[spoken], steps.frames[steps.ends_word]
         return [
             slowness,
             excess[steps.ends_word[spoken]],
-            np.abs(excess - word_excess[of_word]),
             *(excess[letters == letter] for letter in range(SPACE + 1, len(LETTERS))),
             np.abs(word_excess),
-            *(word_excess[np.digitize(word_sizes, _WORD_SIZES) == kind] for kind in range(4)),
             word_excess[np.diff(word_phrases, prepend=-1) > 0],
             word_excess[np.diff(word_phrases, append=np.inf) > 0],
             np.abs(np.diff(phrase_slowness)),

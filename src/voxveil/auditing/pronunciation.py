@@ -1,5 +1,6 @@
 """The attacker on how sounds are said, which a recogniser's middle layer keeps in any voice."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,22 +12,49 @@ from voxveil.metrics.similarity import Rows
 
 PRONUNCIATION = "pronunciation"
 
+_LEAST_SHARE_OF_SPEAKERS = 1 / 3  # Who say a word, for it to count as common.
+_FEWEST_SPEAKERS = 3
+
 
 class PronunciationAttacker:
-    """Learns from the enrolments alone what changes with the words and the voice, and mutes that.
+    """Compares how common words differ from the way that they are usually said.
 
-    `rows` numbers the speaker of each of `enrolments`.
+    The layer also tells which words were said, and that is for the attacker on words. So rare words
+    are left out, and each common word's mean is taken away. `rows` numbers the speaker of each of
+    `enrolments`, which are all that it learns from.
     """
 
     def __init__(self, enrolments: Sequence[Recognition], rows: Rows) -> None:
-        self._pieces = np.concatenate([one.states for one in enrolments], dtype=np.float32)
-        self._rows = rows.repeat([len(one.states) for one in enrolments])
-        self._backend = Backend(self._pieces, self._rows)
+        said: dict[str, dict[int, list[Floats]]] = defaultdict(lambda: defaultdict(list))
+        for one, row in zip(enrolments, rows.tolist(), strict=True):
+            for word, state in zip(one.text.split(), one.states.astype(np.float32), strict=True):
+                said[word][row].append(state)
+        self._speakers = rows.max() + 1
+        fewest = max(_LEAST_SHARE_OF_SPEAKERS * self._speakers, _FEWEST_SPEAKERS)
+        self._usual = {
+            word: np.mean([np.mean(states, 0) for states in speakers.values()], 0)
+            for word, speakers in said.items()
+            if len(speakers) >= fewest
+        }
+        deviations = list(map(self._deviations, enrolments))
+        self._words = np.concatenate(deviations)
+        counts = list(map(len, deviations))
+        self._heard, self._rows = np.unique(rows.repeat(counts), return_inverse=True)
+        self._backend = Backend(self._words, self._rows) if self._usual else None
 
     def score(self, tests: Sequence[Recognition], groups: Sequence[Sequence[int]]) -> Floats:
-        """Return cosines, with a row for each speaker and a column for each group of tests."""
-        pooled = []
-        for group in groups:
-            states = np.concatenate([tests[index].states for index in group], dtype=np.float32)
-            pooled.append(np.average(states, 0, np.concatenate([tests[i].sizes for i in group])))
-        return self._backend.score(self._pieces, self._rows, np.array(pooled, np.float32))["wccn"]
+        """Return cosines, with a row a speaker and a column a group; 0 without a common word."""
+        deviations = list(map(self._deviations, tests))
+        joined = [np.concatenate([deviations[index] for index in group]) for group in groups]
+        columns = np.flatnonzero(list(map(len, joined)))
+        scores = np.zeros((self._speakers, len(groups)), np.float32)
+        if self._backend and len(columns):
+            means = np.array([joined[column].mean(0) for column in columns])
+            found = self._backend.score(self._words, self._rows, means)
+            scores[np.ix_(self._heard, columns)] = found["wccn"]
+        return scores
+
+    def _deviations(self, heard: Recognition) -> Floats:
+        pairs = zip(heard.text.split(), heard.states, strict=True)
+        common = [state - self._usual[word] for word, state in pairs if word in self._usual]
+        return np.array(common, np.float32).reshape(-1, heard.states.shape[1])

@@ -1,31 +1,31 @@
 """What wav2vec2 makes of a clip: its letters, and its middle layer."""
 
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
 
 from voxveil.cache import Arrays, cached, code_digest, digest
 from voxveil.dsp import Floats
-from voxveil.dsp.signal import widen
 from voxveil.engine.clips import Clip
 from voxveil.pretrained import wav2vec2
 
 _LAYER = 6
-_PIECE_FRAMES = 100
-_REACH_FRAMES = 4  # A frame further than this from any letter is taken for a pause.
+_FRAMES_BEFORE, _FRAMES_AFTER = 1, 3  # From the starts of a word's first and last letters.
 
 
 @dataclass(frozen=True)
 class Recognition:
-    """The best letter of each 20 ms, and the middle layer in pieces of about 2 s of speech.
-
-    `states` has a row of means and spreads for each piece, and `sizes` counts its frames.
-    """
+    """The best letter of each 20 ms, and in `states` the middle layer's mean over each word."""
 
     letters: NDArray[np.int64]
     states: NDArray[np.float16]
-    sizes: NDArray[np.int64]
+
+    @property
+    def text(self) -> str:
+        """The words, in capitals."""
+        return wav2vec2.spell(self.letters)
 
 
 def recognize(clip: Clip) -> Recognition:
@@ -37,11 +37,12 @@ def recognize(clip: Clip) -> Recognition:
 def _recognize(audio: Floats) -> Arrays:
     states = wav2vec2.front(_LAYER)(audio)
     letters = wav2vec2.back(_LAYER)(states).argmax(1)
-    spoken = widen(letters > wav2vec2.SPACE, _REACH_FRAMES)
-    states = states[spoken] if spoken.any() else states
-    pieces = np.array_split(states, max(round(len(states) / _PIECE_FRAMES), 1))
-    return {
-        "letters": letters,
-        "states": np.array([np.append(p.mean(0), p.std(0)) for p in pieces], np.float16),
-        "sizes": np.array(list(map(len, pieces))),
-    }
+    times = np.flatnonzero(wav2vec2.onsets(letters))
+    means = []
+    for spoken, run in groupby(times, lambda time: letters[time] != wav2vec2.SPACE):
+        if spoken:
+            word = list(run)
+            means.append(
+                states[max(word[0] - _FRAMES_BEFORE, 0) : word[-1] + _FRAMES_AFTER].mean(0)
+            )
+    return {"letters": letters, "states": np.array(means, np.float16).reshape(-1, states.shape[1])}

@@ -18,7 +18,6 @@ from voxveil.cache import Arrays, cached, code_digest, digest, once
 from voxveil.dsp import Floats
 from voxveil.engine.clips import Clip
 from voxveil.parallel import Progress, each
-from voxveil.pretrained import wav2vec2
 from voxveil.pretrained.verifier import Verifier
 
 ALL_TOGETHER = "all together"
@@ -75,7 +74,7 @@ class Runner:
     def hypotheses(self, speech: Speech) -> list[str]:
         """Return the words that are recognized in each clip."""
         if self.language == "en":
-            return [wav2vec2.spell(one.letters) for one in self.recognitions(speech)]
+            return [one.text for one in self.recognitions(speech)]
         step = f"Reading with Whisper small, {self.language}"
         return list(map(str, self.apply(step, once(self._open_whisper), speech.clips)))
 
