@@ -20,8 +20,8 @@ class PronunciationAttacker:
     """Compares how common words differ from the way that they are usually said.
 
     The layer also tells which words were said, and that is for the attacker on words. So rare words
-    are left out, and each common word's mean is taken away. `rows` numbers the speaker of each of
-    `enrolments`, which are all that it learns from.
+    are left out, and what a word and its place in the utterance explain is taken away. `rows`
+    numbers the speaker of each of `enrolments`, which are all that it learns from.
     """
 
     def __init__(self, enrolments: Sequence[Recognition], rows: Rows) -> None:
@@ -36,6 +36,8 @@ class PronunciationAttacker:
             for word, speakers in said.items()
             if len(speakers) >= fewest
         }
+        common = zip(*map(self._common_words, enrolments), strict=True)
+        self._by_place = np.linalg.lstsq(*map(np.concatenate, common))[0]
         deviations = list(map(self._deviations, enrolments))
         self._words = np.concatenate(deviations)
         counts = list(map(len, deviations))
@@ -55,6 +57,13 @@ class PronunciationAttacker:
         return scores
 
     def _deviations(self, heard: Recognition) -> Floats:
-        pairs = zip(heard.text.split(), heard.states, strict=True)
-        common = [state - self._usual[word] for word, state in pairs if word in self._usual]
-        return np.array(common, np.float32).reshape(-1, heard.states.shape[1])
+        places, differences = self._common_words(heard)
+        return np.asarray(differences - places @ self._by_place, np.float32)
+
+    def _common_words(self, heard: Recognition) -> tuple[Floats, Floats]:
+        """Describe each one's place in the utterance, and return its difference from the usual."""
+        words = heard.text.split()
+        count, common = len(words), [i for i, word in enumerate(words) if word in self._usual]
+        places = [(1, i / count, *np.log([count, i + 1, count - i])) for i in common]
+        differences = [heard.states[i] - self._usual[words[i]] for i in common]
+        return np.reshape(places, (-1, 5)), np.reshape(differences, (-1, heard.states.shape[1]))
