@@ -38,7 +38,7 @@ def lengths(finding: Finding) -> str:
     shown: set[str] = set()
     for (kind, scenario), own in sorted(curves.items(), key=lambda c: min(a.eer for a in c[1])):
         if kind not in shown:
-            style = "kx--" if kind == WORDS else f"C{len(shown) % 10}{_MARKERS[len(shown) % 10]}-"
+            style = "kx--" if kind == WORDS else f"C{len(shown) % 10}{_MARKERS[len(shown) % 7]}-"
             points = [(attack.seconds, 100 * attack.eer) for attack in own]
             width = 3 if finding.headline in own else 1
             panel.plot(*zip(*points, strict=True), style, lw=width, label=f"{kind} ({scenario})")
