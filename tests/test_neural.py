@@ -119,7 +119,8 @@ def test_a_version_1_key_keeps_its_voices(fixed):
 def test_awkward_files(tmp_path, wav2vec2, fixed):
     report = voxveil.anonymize(DATA / "awkward", tmp_path / "out", **fixed)
     assert {f.source.stem for f in report.failed} == {"trunc_header", "zero_bytes", "zero_frames"}
-    assert {c.source.stem for c in report.converted if c.warnings} == {"nan", "trunc_body", "video"}
+    warned = {c.source.stem for c in report.converted if c.warnings}
+    assert warned == {"nan", "trunc_body", "video", "silence", "clip10ms", "clip100ms"}
     said = "IF CALLED TO A CASE SUPPOSED OR SUSPECTED TO BE ONE OF POISONING"
     for done in report.converted:
         (before, *kind, _), (after, *new_kind, _) = decoded(done.source), decoded(done.target)
@@ -148,8 +149,10 @@ MELODIES = {
 
 @pytest.mark.parametrize("name", MELODIES)
 @pytest.mark.parametrize("keep", ["", "intonation"])
-def test_intonation_is_kept_only_if_asked(name, keep, speech, wav2vec2, fixed):
+def test_intonation_is_kept_only_if_asked(name, keep, speech, wav2vec2, fixed, monkeypatch):
     """A melody is compared with its mirror image, so that the voice's own melody cancels."""
+    # Each recording would otherwise get a style, and so a melody, of its own.
+    monkeypatch.setattr(voxveil.methods.neural.Neural, "analyse", lambda _, voice, *rest: voice)
     source = vocoder.analyse(speech)
     octaves = MELODIES[name](np.linspace(0, 1, len(source.pitch))) / 3
     voiced = np.flatnonzero(ndimage.binary_erosion(source.pitch > 0, np.ones(7)))
@@ -161,7 +164,8 @@ def test_intonation_is_kept_only_if_asked(name, keep, speech, wav2vec2, fixed):
         hertz = librosa.yin(output, fmin=55, fmax=400, sr=RATE, hop_length=160, frame_length=800)
         tracks.append(np.log2(hertz[voiced]))
     passed = stats.theilslopes(tracks[0] - tracks[1], 2 * octaves[voiced]).slope
-    assert passed == pytest.approx(1 if keep else 0, abs=0.2)
+    # The codes carry a trace of any melody, as the model card says.
+    assert passed == pytest.approx(1, abs=0.1) if keep else abs(passed) < 0.3
     assert word_errors(TEXT, wav2vec2.transcribe(output)).errors <= 2
 
 
@@ -190,7 +194,7 @@ def test_ruined_speech_stops_the_job_with_its_time_and_cause(speech, tmp_path, f
         voxveil.anonymize(source, tmp_path / "out.wav", **fixed)
     assert float(re.search(r"from 0:(\S+)", str(caught.value))[1]) == pytest.approx(start, abs=1.5)
     assert list(tmp_path.iterdir()) == [source]
-    for policy, said in (("mute", "muted"), ("speak", "may be wrong")):
+    for policy, said in (("mute", "muted"), ("speak", "may be wrong or missing")):
         (done,) = voxveil.anonymize(
             source, tmp_path / f"{policy}.wav", unclear=policy, **fixed
         ).converted

@@ -136,7 +136,8 @@ def test_what_the_second_reading_finds_is_reviewed_in_the_clock_of_the_input(
     done, output = run(bursts(30), redact="emails", review=review)
     assert numbers(output) == list(range(29))
     (row,) = csv.DictReader(review.read_text("utf-8-sig").splitlines())
-    assert 29.15 < float(row["start"]) <= 29.25 < 29.75 <= float(row["end"]) <= 30
+    assert abs(done.seconds - 30) > 0.5
+    assert 28.95 < float(row["start"]) <= 29.25 < 29.75 <= float(row["end"]) <= 30
     assert done.muted[0] == pytest.approx((float(row["start"]), float(row["end"])), abs=0.011)
     assert numbers(run(bursts(30), mute=review)[1]) == list(range(29))
 

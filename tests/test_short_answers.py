@@ -7,6 +7,7 @@ from scipy import signal
 import voxveil
 from tests.helpers import RATE, Hum, babble, save, say
 from voxveil.dsp.signal import rms
+from voxveil.methods.base import BLIP
 from voxveil.methods.neural import listener
 from voxveil.pretrained import recognizer, segmentation
 
@@ -74,6 +75,17 @@ def test_speech_that_cannot_be_made_out_is_reported_and_no_words_are_invented(fi
         voxveil.anonymize_array(muffled, RATE, **fixed)
     with pytest.warns(RuntimeWarning, match="to make out"):
         assert not voxveil.anonymize_array(muffled, RATE, unclear="speak", **fixed).any()
+
+
+def test_one_word_that_cannot_be_made_out_is_reported_and_stops_no_file(fixed):
+    class Blipping(Hum):
+        def convert(self, *arguments):
+            return voxveil.Conversion(
+                super().convert(*arguments), unclear=[voxveil.Segment(1, 1.3, BLIP)]
+            )
+
+    with pytest.warns(RuntimeWarning, match=r"0:01.0 to 0:01.3 .* so it was muted"):
+        assert voxveil.anonymize_array(say(QUESTION), RATE, method=Blipping()).any()
 
 
 class Clipped(Hum):

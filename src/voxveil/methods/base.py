@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 BROKEN = "Our audit breaks this method: use it as a baseline, never to protect someone."
 
+BLIP = "what may be a word is too short or noisy to make out"
+"""The kind of unclear speech that a method leaves silent. It is reported, but stops no file."""
+
 Voice = TypeVar("Voice")
 
 

@@ -10,6 +10,7 @@ from voxveil.errors import LanguageError, LeakError, UnclearError
 from voxveil.media.formats import FORMATS
 from voxveil.media.read import Recording, decode, probe
 from voxveil.media.write import write
+from voxveil.methods.base import BLIP
 from voxveil.pipeline.job import Converted, Job, Options
 from voxveil.pipeline.stages import Pipeline
 from voxveil.storage import check_free
@@ -73,5 +74,5 @@ def convert_file(
         muted=tuple((round(s.start, 3), round(s.end, 3)) for s in merge(job.mutes + job.secrets)),
         turns=tuple((round(t.start, 2), round(t.end, 2), t.speaker) for t in pipeline.turns),
         unreviewed=bool(options.redact),
-        unclear=options.unclear if pipeline.unclear else "",
+        unclear=options.unclear if any(one.kind != BLIP for one in pipeline.unclear) else "",
     )

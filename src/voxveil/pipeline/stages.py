@@ -12,6 +12,7 @@ from voxveil.engine.muting import Muter
 from voxveil.engine.runner import Engine, Group, Source
 from voxveil.engine.turns import Turns
 from voxveil.errors import InputError, UnclearError
+from voxveil.methods.base import BLIP
 from voxveil.parallel import in_order
 from voxveil.pipeline.job import Job, Options
 from voxveil.timeline import Conversion, Segment, clock, merge
@@ -71,8 +72,9 @@ class Pipeline:
         said = sorted(self.warnings)
         if not self._audible:
             said.append("no speech was converted, so the output is silent")
-        done = "so it was muted" if self._options.unclear == "mute" else "so its words may be wrong"
         for cause in sorted({segment.kind for segment in self.unclear}):
+            muted = self._options.unclear == "mute" or cause == BLIP
+            done = "so it was muted" if muted else "so its words may be wrong or missing"
             for span in merge(segment for segment in self.unclear if segment.kind == cause):
                 said.append(f"{_describe(span, cause)}, {done}")
         return said
@@ -151,8 +153,8 @@ class Pipeline:
         for block in self._engine.convert(
             source, groups, key, mute_unclear=policy == "mute", keep_timing=keep_timing
         ):
-            if block.unclear and policy == "stop":
-                first = min(block.unclear)
+            first = min((one for one in block.unclear if one.kind != BLIP), default=None)
+            if first and policy == "stop":
                 raise UnclearError(
                     f"{_describe(first, first.kind)}, and would come out as nonsense, "
                     "so nothing was written; --unclear mute leaves such speech out"

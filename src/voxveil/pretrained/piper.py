@@ -37,7 +37,7 @@ VOICES = {
     for name, sha256 in _SHA256.items()
 }
 
-_SHARE = 0.65  # Of the range seen. Rare peaks are cut off, which leaves finer steps for the rest.
+_RANGE_SHARE = 0.65  # Rare peaks are cut off, which leaves finer steps for the rest.
 _TILE, _MARGIN = 256, 7  # In frames of the first stage, of which the later ones reach 7.
 _STRIDES = (8, 8, 4)
 _DILATIONS = ((1, 2), (2, 6), (3, 12))
@@ -79,7 +79,9 @@ def build(voice: str, example: Floats) -> "ModelProto":
     graph, ranges = Graph(weights, quantize=True), _ranges(weights, example)
 
     def bounded(x: str, layer: str, weight: Floats, bias: Floats, **shape: list[int]) -> str:
-        bounds = [(_SHARE * low.min(), _SHARE * high.max()) for low, high in ranges[layer]]
+        bounds = [
+            (_RANGE_SHARE * low.min(), _RANGE_SHARE * high.max()) for low, high in ranges[layer]
+        ]
         return graph.bounded_conv(x, weight, bias, bounds, **shape)
 
     def tile(flat: str) -> str:

@@ -32,13 +32,13 @@ SPACE = LETTERS.index(" ")
 RATE, HOP = 16_000, 320
 LAYERS, WIDTH, HEADS = 12, 768, 12
 
-_SHORTEST = 400
+_MIN_SAMPLES = 400
 _STRIDES = (5, 2, 2, 2, 2, 2, 2)
-_QUANTIZED = 2  # How many convolutions gain enough from 8 bits.
+_LAST_QUANTIZED_CONVOLUTION = 2  # Later ones gain too little from 8 bits.
 
 
 class Wav2Vec2:
-    """The whole model as a judge, in floating point. Several threads may use one instance."""
+    """The whole model as the evaluation ASR, in floating point. Threads may share it."""
 
     def __init__(self) -> None:
         self._session = open_session(built("wav2vec2", _build_whole))
@@ -69,7 +69,7 @@ def back(layers: int) -> Callable[[Floats], Floats]:
 
 def standardize(audio: Floats) -> Floats:
     """Return the model's input, as (1, samples, 1)."""
-    audio = fit(audio, max(len(audio), _SHORTEST))
+    audio = fit(audio, max(len(audio), _MIN_SAMPLES))
     return np.asarray((audio - audio.mean()) / np.sqrt(audio.var() + 1e-7))[None, :, None]
 
 
@@ -129,7 +129,7 @@ def _add_start(graph: "Graph", audio: str) -> str:
     for index, stride in enumerate(_STRIDES[1:], start=1):
         weight = graph.weights[f"feature_extractor.conv_layers.{index}.conv.weight"]
         x = graph.windows(x, weight.shape[2], stride)
-        graph.quantize = quantize and index <= _QUANTIZED
+        graph.quantize = quantize and index <= _LAST_QUANTIZED_CONVOLUTION
         if graph.quantize:
             x = graph.op("Gelu", graph.affine_by_frame(x, taps_first(weight)))
         else:

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from voxveil.dsp import Floats
 from voxveil.dsp.signal import fit, runs, widen
+from voxveil.methods.base import BLIP
 from voxveil.methods.neural.confidence import is_ruined, unclear_segments
 from voxveil.methods.neural.mapper import POOLED
 from voxveil.methods.neural.overlooked import overlooked
@@ -20,7 +21,8 @@ _MARGIN_FRAMES = 8  # Of silence, which the voice gets on either side of a stret
 _CONTEXT_FRAMES, _SILENT_FRAMES = 3, 50
 _MIN_SHARE = 0.5  # Of that stretch, which must then be found.
 _REPORT_THRESHOLD = 0.8  # A probability of speech that words reach, and household noises seldom.
-_UNREADABLE = "what may be speech is too short or noisy to make out"
+_MAX_BLIP_FRAMES = 50
+_UNREADABLE = "the speech is too faint or muffled to make out"
 
 
 def listen(audio: Floats, mapper: Flexible) -> tuple[Floats, NDArray[np.bool_], list[Segment]]:
@@ -46,7 +48,8 @@ def listen(audio: Floats, mapper: Flexible) -> tuple[Floats, NDArray[np.bool_], 
             for half in (0, 1):  # A frame has two rows of codes.
                 codes[2 * frames[new] + half] = again[2 * places[new] + half]
         elif probability > _REPORT_THRESHOLD:
-            unclear.append(Segment(first * FRAME / RATE, end * FRAME / RATE, _UNREADABLE))
+            kind = BLIP if end - first <= _MAX_BLIP_FRAMES else _UNREADABLE
+            unclear.append(Segment(first * FRAME / RATE, end * FRAME / RATE, kind))
     return codes, widen(speech, _MARGIN_FRAMES), unclear
 
 
