@@ -36,8 +36,8 @@ class PronunciationAttacker:
             for word, speakers in said.items()
             if len(speakers) >= fewest
         }
-        common = zip(*map(self._common_words, enrolments), strict=True)
-        self._by_place = np.linalg.lstsq(*map(np.concatenate, common))[0]
+        places, differences = zip(*map(self._common_words, enrolments), strict=True)
+        self._by_place = np.linalg.lstsq(np.concatenate(places), np.concatenate(differences))[0]
         deviations = list(map(self._deviations, enrolments))
         self._words = np.concatenate(deviations)
         counts = list(map(len, deviations))

@@ -59,7 +59,8 @@ def distributions(evaluation: Evaluation) -> str:
     figure, axes = _panels()
     for panel, table in zip(axes, evaluation.detailed, strict=True):
         histograms(panel, table)
-    axes[0].legend(frameon=False)
+    entries = axes[0].get_legend_handles_labels()
+    figure.legend(*entries, loc="outside lower center", ncols=2, frameon=False)
     return _uri(figure)
 
 

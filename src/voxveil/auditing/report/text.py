@@ -56,10 +56,11 @@ def in_plain_words(audit: Audit, finding: Finding) -> list[str]:
     lines = [
         f"The attacker has recordings of {audit.speakers} known people, hears about "
         f"{speech(attack.seconds)} of one of them after anonymization, and must say who it is.",
-        f"The most successful attacker names the right person {attack.identified:.0%} of the "
-        f"time, and has them among its first five {attack.top_five:.0%} of the time. Guessing "
-        f"would give {attack.chance_identified:.0%} and {attack.chance_top_five:.0%}. Without "
-        f"anonymization, the right person is named {named_in_the_clear(finding):.0%} of the time.",
+        "The strongest attacker names the right person "
+        f"{attack.identified:.0%} of the time, and has them among its first five "
+        f"{attack.top_five:.0%} of the time. Guessing would give {attack.chance_identified:.0%} "
+        f"and {attack.chance_top_five:.0%}. Without anonymization, the right person is named "
+        f"{named_in_the_clear(finding):.0%} of the time.",
     ]
     if finding.null.p > SIGNIFICANT:
         lines.append("This is the best of many attackers, and luck can explain its result.")
