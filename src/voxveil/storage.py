@@ -58,6 +58,12 @@ def state(path: Path) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
+def private_beside(folder: Path) -> Path:
+    """Return the usual place for what must not be passed on with a folder."""
+    whole = Path(os.path.abspath(folder))  # noqa: PTH100
+    return whole.parent / f"{whole.name}.private"
+
+
 def temporary_in(folder: Path) -> Path:
     """Return a new name for a temporary file."""
     return folder / PARTS.replace("*", secrets.token_hex(8))

@@ -10,7 +10,7 @@ from voxveil.batch.review import is_ours
 from voxveil.errors import UsageError, needs_extra, usable_paths
 from voxveil.pipeline.files import inspect
 from voxveil.pipeline.job import Options
-from voxveil.storage import StrPath, check_exists, check_output, identity, real
+from voxveil.storage import StrPath, check_exists, check_output, identity, private_beside, real
 
 MAX_SPEAKERS = 32
 
@@ -45,8 +45,7 @@ def parse_private(private: Path | None, source: Path, target: Path) -> Path | No
     """Return the place of a folder's records, which is usually beside it."""
     check_exists(source)
     if source.is_dir():
-        whole = Path(os.path.abspath(target))  # noqa: PTH100
-        return private or whole.parent / f"{whole.name}.private"
+        return private or private_beside(target)
     if private:
         raise UsageError("--private is for the manifest of a folder, and one file has none")
     return None

@@ -12,7 +12,7 @@ from voxveil.auditing.report import text
 from voxveil.auditing.results import Audit
 from voxveil.auditing.trials import Trials
 from voxveil.errors import UsageError, writing
-from voxveil.storage import atomic
+from voxveil.storage import atomic, private_beside
 
 PAGE, DATA, SCORES = "report.html", "report.json", "scores"
 
@@ -21,8 +21,7 @@ _MARK = b'{\n "format": "voxveil audit"'
 
 def words_path(folder: Path) -> Path:
     """Return where the telling words go: beside the report's folder, which may be passed on."""
-    whole = Path(os.path.abspath(folder))  # noqa: PTH100
-    return whole.parent / f"{whole.name}.private" / "telling-words.txt"
+    return private_beside(folder) / "telling-words.txt"
 
 
 def check_folder(folder: Path, *, private: bool) -> None:
